@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(pronghorn VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(PRONGHORN_TESTS "Build the C++ unit tests" OFF)
+
+# No contraction: constant folding must round as the generated code does.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
+                    -ffp-contract=off)
+
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+
+# Each folder of src/ is one static library, linked to the layers that it may include.
+function(pronghorn_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cc")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)

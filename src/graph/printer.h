@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "graph/graph.h"
+
+namespace pronghorn::graph {
+
+// One node per line, followed by each region that the function uses, once.
+std::string to_string(const Function& function);
+
+}  // namespace pronghorn::graph

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <span>
+#include <vector>
+
+#include "graph/builder.h"
+
+namespace pronghorn::graph {
+
+// The types of the results of the node `value`: its own, or a tuple op's.
+std::vector<ArrayType> result_types(const Function& function, Value value);
+
+// Adds a node like `source[value]`, but with this op and these operands, and returns its results.
+Values clone(Builder& builder, const Function& source, Value value, Op op, Values operands);
+
+// The base of passes that replace each node by others of the same result types.
+class Rewriter {
+ public:
+  virtual ~Rewriter() = default;
+
+  // Rewrites the region and those inside it, innermost first, and each only once.
+  Region run(const Region& region);
+
+ protected:
+  // The results that replace those of `source[value]`, given its op with rewritten regions and its
+  // rewritten operands. It is not called for parameters or Result nodes.
+  virtual Values rewrite(Builder& builder, const Function& source, Value value, Op op,
+                         Values operands) = 0;
+
+ private:
+  absl::flat_hash_map<Region, Region> done_;
+};
+
+}  // namespace pronghorn::graph

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace pronghorn::runtime {
+
+inline constexpr int64_t kAlignment = 64;
+
+// Uninitialised memory from a process-wide, bounded cache: fresh pages cost more than most kernels.
+class Allocation {
+ public:
+  Allocation() = default;
+  // Throws RESOURCE_EXHAUSTED. The address is aligned and never null, even for no bytes.
+  explicit Allocation(int64_t bytes);
+  Allocation(Allocation&& other) noexcept { swap(other); }
+  Allocation& operator=(Allocation&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Allocation();
+
+  std::byte* data() const { return data_; }
+  int64_t size() const { return size_; }
+
+ private:
+  void swap(Allocation& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+  }
+
+  std::byte* data_ = nullptr;
+  int64_t size_ = 0;
+};
+
+struct MemoryStats {
+  int64_t bytes_in_use;
+  int64_t peak_bytes_in_use;
+  int64_t bytes_cached;
+};
+
+MemoryStats memory_stats();
+
+}  // namespace pronghorn::runtime
