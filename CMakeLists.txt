@@ -5,6 +5,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
@@ -12,7 +13,8 @@ option(PRONGHORN_TESTS "Build the C++ unit tests" OFF)
 
 # No contraction: constant folding must round as the generated code does.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
-                    -ffp-contract=off)
+                    -ffp-contract=off -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections)
 
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
@@ -23,6 +25,12 @@ function(pronghorn_layer name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY PRONGHORN_LAYERS ${name})
 endfunction()
 
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
+
+include(cmake/package.cmake)
+if(PRONGHORN_TESTS)
+  add_subdirectory(tests)
+endif()

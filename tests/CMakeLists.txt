@@ -1,0 +1,10 @@
+find_package(GTest REQUIRED)
+
+get_property(layers GLOBAL PROPERTY PRONGHORN_LAYERS)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cc)
+add_executable(unit_tests ${sources})
+target_include_directories(unit_tests PRIVATE unit)
+target_link_libraries(unit_tests PRIVATE ${layers} GTest::gtest_main)
+# Optimising GoogleTest's macros costs far more time than running them.
+target_compile_options(unit_tests PRIVATE -O0)
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
