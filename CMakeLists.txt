@@ -29,6 +29,7 @@ function(pronghorn_layer name)
 endfunction()
 
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
+pronghorn_layer(graph base absl::hash)
 
 include(cmake/package.cmake)
 if(PRONGHORN_TESTS)

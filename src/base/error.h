@@ -58,4 +58,5 @@ void require(bool condition, fmt::format_string<Args...> format, Args&&... args)
 // Checks an invariant of ours, in every build: a failure is our bug, and never the user's.
 #define PRONGHORN_CHECK(condition) \
   ((condition) ? void() : ::pronghorn::broken_invariant(#condition, __FILE_NAME__, __LINE__))
-#define PRONGHORN_UNREACHABLE() ::pronghorn::broken_invariant("unreachable", __FILE_NAME__, __LINE__)
+#define PRONGHORN_UNREACHABLE() \
+  ::pronghorn::broken_invariant("unreachable", __FILE_NAME__, __LINE__)

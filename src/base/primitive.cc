@@ -157,6 +157,12 @@ double Scalar::to_double() const {
   return is_signed(dtype) ? static_cast<double>(to_int()) : static_cast<double>(bits);
 }
 
+std::string to_string(Scalar value) {
+  if (!is_float(value.dtype)) return std::to_string(value.to_int());
+  return is_native(value.dtype) ? fmt::format("{}", value.to_double())
+                                : fmt::format("{:#x}", value.bits);
+}
+
 std::optional<Scalar> fold(Primitive op, DType result, std::span<const Scalar> operands) {
   const DType dtype = operands.back().dtype;
   if (op == kSelect) return operands[operands[0].bits != 0 ? 1 : 2];

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/dtype.h"
@@ -129,6 +130,8 @@ struct Scalar {
 
   bool operator==(const Scalar&) const = default;
 };
+
+std::string to_string(Scalar value);
 
 // The value that generated code would compute; nothing for elementary functions and for types that
 // are not native, whose one definition is elsewhere.

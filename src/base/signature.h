@@ -12,8 +12,8 @@ namespace pronghorn {
 // A program's parameters and results as its caller sees them.
 struct Signature {
   struct Array {
-    ArrayType type;         // a token is bool[0]
-    Dims minor_to_major;    // of the dense layout
+    ArrayType type;       // a token is bool[0]
+    Dims minor_to_major;  // of the dense layout
     bool is_token = false;
     std::string memory_kind;  // empty for the default
   };

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "base/shape.h"
 
@@ -35,6 +36,9 @@ struct AffineMap {
   std::pair<int64_t, int64_t> reach(int64_t source_axis, std::span<const int64_t> shape) const;
   // Whether no two indices of `shape` reach the same source element.
   bool is_injective(std::span<const int64_t> shape) const;
+  // The map of this view reshaped, unless that merges axes which do not move as one.
+  std::optional<AffineMap> reshaped(std::span<const int64_t> from,
+                                    std::span<const int64_t> to) const;
 
   bool operator==(const AffineMap&) const = default;
 };

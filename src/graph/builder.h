@@ -39,7 +39,7 @@ class Builder {
   Region finish(std::span<const Value> results) &&;
 
  private:
-  Value append(Node node);
+  Value intern(Node node, std::span<const ArrayType> results);
 
   Function function_;
   absl::flat_hash_map<size_t, Value> by_hash_;

@@ -192,8 +192,8 @@ struct Result {
 };
 
 using Op = std::variant<Parameter, ScalarConstant, Constant, Iota, Elementwise, Barrier, View,
-                        Reshape, Gather, Concatenate, Pad, Dot, Cumulative, Scatter, Reduce, Library,
-                        While, Case, Call, Tiled, Result>;
+                        Reshape, Gather, Concatenate, Pad, Dot, Cumulative, Scatter, Reduce,
+                        Library, While, Case, Call, Tiled, Result>;
 
 // The user's source line, as an index into Module::locations; 0 if unknown.
 using Location = uint32_t;
@@ -250,6 +250,9 @@ absl::InlinedVector<Region, 2> regions(const Op& op);
 
 // Result `index` of the tuple op `tuple`.
 inline Value result_of(Value tuple, int64_t index) { return tuple + 1 + static_cast<Value>(index); }
+
+// How often each value is an operand or a result of the function.
+std::vector<uint32_t> count_uses(const Function& function);
 
 // The constant that fills `value`, if one does.
 std::optional<Scalar> splat_value(const Function& function, Value value);

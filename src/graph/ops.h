@@ -25,6 +25,7 @@ struct Tensor {
 Tensor constant(Builder& builder, Scalar value, const Dims& shape = {});
 // Dense row-major data; a splat if all its elements are equal.
 Tensor constant(Builder& builder, const ArrayType& type, Bytes data);
+Tensor zeros(Builder& builder, const ArrayType& type);
 // `value` converted to any type.
 Tensor full(Builder& builder, const ArrayType& type, double value);
 Tensor full_like(Tensor like, double value);
@@ -40,19 +41,17 @@ inline Tensor operator-(Tensor x) { return apply(Primitive::kNeg, x); }
 inline Tensor operator~(Tensor x) { return apply(Primitive::kNot, x); }
 
 // An operator on two tensors, or on a tensor and a number that takes its type.
-#define PRONGHORN_OPERATOR(name, primitive, first, second)                \
-  inline Tensor name(Tensor x, Tensor y) {                                \
-    return apply(Primitive::primitive, first, second);                    \
-  }                                                                       \
-  template <typename Number>                                              \
-    requires std::is_arithmetic_v<Number>                                 \
-  Tensor name(Tensor x, Number y) {                                       \
-    return name(x, full_like(x, static_cast<double>(y)));                 \
-  }                                                                       \
-  template <typename Number>                                              \
-    requires std::is_arithmetic_v<Number>                                 \
-  Tensor name(Number x, Tensor y) {                                       \
-    return name(full_like(y, static_cast<double>(x)), y);                 \
+#define PRONGHORN_OPERATOR(name, primitive, first, second)                                      \
+  inline Tensor name(Tensor x, Tensor y) { return apply(Primitive::primitive, first, second); } \
+  template <typename Number>                                                                    \
+    requires std::is_arithmetic_v<Number>                                                       \
+  Tensor name(Tensor x, Number y) {                                                             \
+    return name(x, full_like(x, static_cast<double>(y)));                                       \
+  }                                                                                             \
+  template <typename Number>                                                                    \
+    requires std::is_arithmetic_v<Number>                                                       \
+  Tensor name(Number x, Tensor y) {                                                             \
+    return name(full_like(y, static_cast<double>(x)), y);                                       \
   }
 PRONGHORN_OPERATOR(operator+, kAdd, x, y)
 PRONGHORN_OPERATOR(operator-, kSub, x, y)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
 
 #include <span>
 #include <vector>
@@ -15,6 +16,15 @@ std::vector<ArrayType> result_types(const Function& function, Value value);
 // Adds a node like `source[value]`, but with this op and these operands, and returns its results.
 Values clone(Builder& builder, const Function& source, Value value, Op op, Values operands);
 
+// Walks `source` with its parameters bound to `arguments`, and returns what its results became.
+// `visit` is given each other node, bar Result nodes, with what its operands became, and returns
+// what its results become.
+Values replay(Builder& builder, const Function& source, std::span<const Value> arguments,
+              absl::FunctionRef<Values(Value value, Values operands)> visit);
+
+// New parameters with the types of the parameters of `source`.
+Values parameters_like(Builder& builder, const Function& source);
+
 // The base of passes that replace each node by others of the same result types.
 class Rewriter {
  public:
@@ -24,6 +34,9 @@ class Rewriter {
   Region run(const Region& region);
 
  protected:
+  // Called before the nodes of `source` are rewritten, and after its regions are.
+  virtual void enter(const Function& /*source*/) {}
+
   // The results that replace those of `source[value]`, given its op with rewritten regions and its
   // rewritten operands. It is not called for parameters or Result nodes.
   virtual Values rewrite(Builder& builder, const Function& source, Value value, Op op,
