@@ -18,6 +18,8 @@ add_link_options(LINKER:--gc-sections)
 
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(Threads REQUIRED)
 
 # Each folder of src/ is one static library, linked to the layers that it may include.
 function(pronghorn_layer name)
@@ -30,6 +32,7 @@ endfunction()
 
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
 pronghorn_layer(graph base absl::hash)
+pronghorn_layer(runtime base hwy::hwy_contrib Threads::Threads)
 
 include(cmake/package.cmake)
 if(PRONGHORN_TESTS)

@@ -23,6 +23,10 @@ class Allocation {
 
   std::byte* data() const { return data_; }
   int64_t size() const { return size_; }
+  template <typename T>
+  T* as() const {
+    return reinterpret_cast<T*>(data_);
+  }
 
  private:
   void swap(Allocation& other) noexcept {
