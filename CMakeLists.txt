@@ -30,9 +30,12 @@ function(pronghorn_layer name)
   set_property(GLOBAL APPEND PROPERTY PRONGHORN_LAYERS ${name})
 endfunction()
 
+include(cmake/simd.cmake)
+
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
 pronghorn_layer(graph base absl::hash)
 pronghorn_layer(runtime base hwy::hwy_contrib Threads::Threads)
+pronghorn_simd(runtime)
 
 include(cmake/package.cmake)
 if(PRONGHORN_TESTS)

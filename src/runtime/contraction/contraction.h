@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/dtype.h"
+
+namespace pronghorn::runtime {
+
+// The columns in one register tile of a contraction whose result has this type. An rhs of that type
+// stored as [n / width][k][width] is read where it lies, with no packing.
+int64_t panel_width(DType dtype);
+
+// The rows in one register tile. A multiple of this many rows leaves no partial tile.
+int64_t panel_height();
+
+}  // namespace pronghorn::runtime
