@@ -14,7 +14,7 @@ option(PRONGHORN_TESTS "Build the C++ unit tests" OFF)
 # No contraction: constant folding must round as the generated code does.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
                     -ffp-contract=off -ffunction-sections -fdata-sections)
-add_link_options(LINKER:--gc-sections)
+add_link_options(LINKER:--gc-sections LINKER:--build-id)
 
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
@@ -31,10 +31,11 @@ function(pronghorn_layer name)
 endfunction()
 
 include(cmake/simd.cmake)
+include(cmake/xla_ffi.cmake)
 
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
 pronghorn_layer(graph base absl::hash)
-pronghorn_layer(runtime base hwy::hwy_contrib Threads::Threads)
+pronghorn_layer(runtime base xla_ffi hwy::hwy_contrib Threads::Threads)
 pronghorn_simd(runtime)
 
 include(cmake/package.cmake)
