@@ -1,0 +1,190 @@
+#include <algorithm>
+#include <memory>
+
+#include "plugin/buffer.h"
+#include "plugin/calls/function_table.h"
+#include "plugin/client.h"
+#include "plugin/event.h"
+#include "plugin/strided_copy.h"
+
+namespace pronghorn::plugin {
+namespace {
+
+using enum abi::Slot;
+
+// XLA:CPU copies a host array unless it has this alignment, and large NumPy arrays never do.
+// Programs count on that when they refill an array after device_put, so we borrow no more often.
+constexpr int64_t kBorrowedAlignment = 64;
+
+Buffer::Format shared_format(const abi::Shape& shape) {
+  return std::make_shared<const ArrayFormat>(to_format(shape));
+}
+
+// Callers name a memory or, in the older way, a device.
+Memory& destination(Memory* memory, const Device* device) {
+  return memory != nullptr ? *memory : *given(device, "device").default_memory();
+}
+
+void require_data(const void* data, const ArrayFormat& format) {
+  require(data != nullptr || format.type.size() == 0, "the array's address is null");
+}
+
+// Narrow elements are always copied, to clear their unused bits.
+bool can_borrow(const ArrayFormat& format, const void* data, int64_t alignment) {
+  const bool is_narrow = format.type.dtype != DType::kBool && bit_width(format.type.dtype) < 8;
+  return !is_narrow && data != nullptr && reinterpret_cast<uintptr_t>(data) % alignment == 0;
+}
+
+Dims host_strides(const abi::BufferFromHost& args, const ArrayFormat& format) {
+  const abi::List<const int64_t> strides = args.byte_strides;
+  if (strides.size == 0) return byte_strides(to_format({args.dims, args.type, nullptr}));
+  require(strides.data != nullptr && strides.size == format.type.shape.size(),
+          "{} strides for {} axes", strides.size, format.type.rank());
+  return {strides.begin(), strides.end()};
+}
+
+void from_host(abi::BufferFromHost& args) {
+  Memory& memory = destination(args.memory, args.device);
+  const Buffer::Format format = shared_format({args.dims, args.type, args.layout});
+  require_data(args.data, *format);
+  const Dims strides = host_strides(args, *format);
+  const bool may_borrow = args.semantics == abi::HostBufferSemantics::kImmutableZeroCopy ||
+                          args.semantics == abi::HostBufferSemantics::kMutableZeroCopy;
+  if (may_borrow && can_borrow(*format, args.data, kBorrowedAlignment) &&
+      has_strides(*format, strides)) {
+    auto done = std::make_unique<Event>(Event::pending());
+    const auto release = [event = *done] { event.set(std::nullopt); };
+    args.buffer = new Buffer(format, memory, std::make_shared<Storage>(args.data, release));
+    args.done_with_host_buffer = done.release();
+  } else {
+    args.buffer = new Buffer(format, memory, Storage::copy_of(*format, args.data, strides));
+    args.done_with_host_buffer = Event::ended();
+  }
+}
+
+// jaxlib cannot fall back on a copy when a plugin refuses a view, so we copy where we must.
+void view(abi::BufferView& args) {
+  Memory& memory = destination(args.memory, args.device);
+  const Buffer::Format format = shared_format(args.shape);
+  require_data(args.data, *format);
+  const auto release = [on_delete = args.on_delete, data = args.data,
+                        argument = args.on_delete_argument] {
+    if (on_delete != nullptr) on_delete(data, argument);
+  };
+  if (can_borrow(*format, args.data, byte_width(real_dtype(format->type.dtype)))) {
+    args.buffer = new Buffer(format, memory, std::make_shared<Storage>(args.data, release));
+  } else {
+    args.buffer =
+        new Buffer(format, memory, Storage::copy_of(*format, args.data, byte_strides(*format)));
+    release();
+  }
+}
+
+void uninitialized(abi::BufferUninitialized& args) {
+  const Buffer::Format format = shared_format(args.shape);
+  args.buffer = new Buffer(format, destination(args.memory, args.device),
+                           std::make_shared<Storage>(format->type.bytes()));
+}
+
+void of_error(abi::BufferOfError& args) {
+  const std::optional<Error> error = to_error(args.status);
+  require(error.has_value(), "an error buffer needs an error");
+  args.buffer = new Buffer(shared_format(args.shape), given(args.memory, "memory"), nullptr);
+  args.buffer->set_error(*error);
+}
+
+void to_host(abi::BufferToHost& args) {
+  const Buffer& buffer = given(args.buffer, "buffer");
+  const ArrayFormat& format = buffer.format();
+  const auto bytes = static_cast<size_t>(format.type.bytes());
+  if (args.destination.data == nullptr) {
+    args.destination.size = bytes;
+    return;
+  }
+  require(args.destination.size >= bytes, "the array has {} bytes, but there is room for {}", bytes,
+          args.destination.size);
+  const ArrayFormat wanted =
+      args.layout == nullptr ? format
+                             : to_format({format.type.shape, element_type(format), args.layout});
+  strided_copy(wanted, buffer.read()->data(), byte_strides(format), args.destination.data);
+  args.event = Event::ended();
+}
+
+void raw_to_host(abi::BufferRawToHost& args) {
+  const Buffer& buffer = given(args.buffer, "buffer");
+  const int64_t bytes = buffer.format().type.bytes();
+  require(args.offset >= 0 && args.size >= 0 && args.size <= bytes - args.offset,
+          "cannot read {} bytes at offset {} of a buffer of {}", args.size, args.offset, bytes);
+  require(args.destination != nullptr || args.size == 0, "the destination is null");
+  std::copy_n(buffer.read()->data() + args.offset, args.size, args.destination);
+  args.event = Event::ended();
+}
+
+void define_transfers(FunctionTable& table) {
+  table.define<Client_BufferFromHostBuffer>([](abi::BufferFromHost& args) { from_host(args); });
+  table.define<Client_CreateViewOfDeviceBuffer>([](abi::BufferView& args) { view(args); });
+  table.define<Client_CreateUninitializedBuffer>(
+      [](abi::BufferUninitialized& args) { uninitialized(args); });
+  table.define<Client_CreateErrorBuffer>([](abi::BufferOfError& args) { of_error(args); });
+  table.define<Buffer_ToHostBuffer>([](abi::BufferToHost& args) { to_host(args); });
+  table.define<Buffer_CopyRawToHost>([](abi::BufferRawToHost& args) { raw_to_host(args); });
+  table.define<Buffer_CopyToMemory>([](abi::BufferCopy<Memory>& args) {
+    args.copy = given(args.buffer, "buffer").copy_to(given(args.destination, "memory")).release();
+  });
+  table.define<Buffer_CopyToDevice>([](abi::BufferCopy<Device>& args) {
+    Memory& memory = destination(nullptr, args.destination);
+    args.copy = given(args.buffer, "buffer").copy_to(memory).release();
+  });
+}
+
+void define_properties(FunctionTable& table) {
+  table.define<Buffer_ElementType>(
+      [](const Buffer& buffer) { return element_type(buffer.format()); });
+  const auto dims = [](const Buffer& buffer) {
+    const std::span<const int64_t> shape = dimensions(buffer.format());
+    return abi::List<const int64_t>(shape);
+  };
+  table.define<Buffer_Dimensions>(dims);
+  table.define<Buffer_UnpaddedDimensions>(dims);
+  table.define<Buffer_DynamicDimensionIndices>([](const Buffer&) { return abi::List<size_t>{}; });
+  table.define<Buffer_GetMemoryLayout>([](const Buffer& buffer) {
+    const ArrayFormat& format = buffer.format();
+    return abi::MemoryLayout{
+        .header = {sizeof(abi::MemoryLayout)},
+        .tiled = {.header = {sizeof(abi::MemoryLayout::Tiled)},
+                  .minor_to_major = {format.minor_to_major.data(), dimensions(format).size()}},
+        .type = abi::MemoryLayout::Type::kTiled};
+  });
+  table.define<Buffer_OnDeviceSizeInBytes>(
+      [](const Buffer& buffer) { return buffer.format().type.bytes(); });
+  table.define<Buffer_Memory>([](const Buffer& buffer) { return &buffer.memory(); });
+  table.define<Buffer_Device>([](const Buffer& buffer) { return buffer.memory().device(); });
+  table.define<Buffer_IsOnCpu>([](const Buffer&) { return true; });
+}
+
+void define_lifetime(FunctionTable& table) {
+  table.define<Buffer_Destroy>([](Buffer* buffer) { delete buffer; });
+  table.define<Buffer_Delete>([](Buffer& buffer) { buffer.delete_contents(); });
+  table.define<Buffer_IsDeleted>([](const Buffer& buffer) { return buffer.is_deleted(); });
+  table.define<Buffer_ReadyEvent>([](const Buffer& buffer) {
+    if (!buffer.is_deleted()) return Event::ended(buffer.error());
+    return Event::ended(Error(Code::kInvalidArgument, "the buffer has been deleted or donated"));
+  });
+  table.define<Buffer_IncreaseExternalReferenceCount>(
+      [](Buffer& buffer) { buffer.add_external_reference(); });
+  table.define<Buffer_DecreaseExternalReferenceCount>(
+      [](Buffer& buffer) { buffer.drop_external_reference(); });
+  const auto address = [](const Buffer& buffer) { return buffer.address(); };
+  table.define<Buffer_UnsafePointer>(address);
+  table.define<Buffer_OpaqueDeviceMemoryDataPointer>(address);
+}
+
+}  // namespace
+
+void define_buffer_calls(FunctionTable& table) {
+  define_transfers(table);
+  define_properties(table);
+  define_lifetime(table);
+}
+
+}  // namespace pronghorn::plugin

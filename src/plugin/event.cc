@@ -1,0 +1,78 @@
+#include "plugin/event.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "plugin/error_handle.h"
+
+namespace pronghorn::plugin {
+
+struct Event::State {
+  std::mutex mutex;
+  std::condition_variable ended;
+  bool is_ready = false;
+  std::optional<Error> error;  // constant once the event is ready
+  std::vector<std::pair<abi::EventCallback, void*>> callbacks;
+};
+
+Event Event::success_;
+
+Event Event::pending() {
+  Event event;
+  event.state_ = std::make_shared<State>();
+  return event;
+}
+
+Event* Event::ended(const std::optional<Error>& error) {
+  if (!error) return &success_;
+  const Event event = pending();
+  event.set(error);
+  return new Event(event);
+}
+
+void Event::destroy(Event* handle) {
+  if (handle != &success_) delete handle;
+}
+
+void Event::set(std::optional<Error> error) const {
+  const std::shared_ptr<State> state = state_;  // a callback may destroy this handle
+  if (state == nullptr) fail(Code::kFailedPrecondition, "the event has already ended");
+  {
+    const std::lock_guard lock(state->mutex);
+    if (state->is_ready) fail(Code::kFailedPrecondition, "the event has already ended");
+    state->error = std::move(error);
+    state->is_ready = true;
+  }
+  state->ended.notify_all();
+  for (const auto& [callback, argument] : std::exchange(state->callbacks, {})) {
+    callback(to_handle(state->error), argument);
+  }
+}
+
+bool Event::is_ready() const {
+  if (state_ == nullptr) return true;
+  const std::lock_guard lock(state_->mutex);
+  return state_->is_ready;
+}
+
+void Event::await() const {
+  if (state_ == nullptr) return;
+  std::unique_lock lock(state_->mutex);
+  state_->ended.wait(lock, [this] { return state_->is_ready; });
+  if (state_->error) throw Error(*state_->error);
+}
+
+void Event::on_ready(abi::EventCallback callback, void* argument) const {
+  if (state_ == nullptr) return callback(nullptr, argument);
+  std::unique_lock lock(state_->mutex);
+  if (!state_->is_ready) {
+    state_->callbacks.emplace_back(callback, argument);
+    return;
+  }
+  lock.unlock();
+  callback(to_handle(state_->error), argument);
+}
+
+}  // namespace pronghorn::plugin

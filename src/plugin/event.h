@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/error.h"
+#include "plugin/abi/arguments.h"
+
+namespace pronghorn::plugin {
+
+// Something that ends once, perhaps in an error. Copies refer to the same thing, and its callbacks
+// still run after the caller has destroyed its own copy.
+class Event {
+ public:
+  static Event pending();
+  // A handle for the caller, to something that has ended. Success, which is nearly every event
+  // since programs run on the calling thread, costs no allocation.
+  static Event* ended(const std::optional<Error>& error = std::nullopt);
+  static void destroy(Event* handle);
+
+  void set(std::optional<Error> error) const;
+  bool is_ready() const;
+  // Blocks until the event has ended, and throws its error.
+  void await() const;
+  void on_ready(abi::EventCallback callback, void* argument) const;
+
+ private:
+  struct State;
+  static Event success_;
+
+  std::shared_ptr<State> state_;  // null for success
+};
+
+}  // namespace pronghorn::plugin
