@@ -20,6 +20,7 @@ find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(Threads REQUIRED)
+find_library(SLEEF sleef REQUIRED)
 
 # Each folder of src/ is one static library, linked to the layers that it may include.
 function(pronghorn_layer name)
@@ -36,6 +37,8 @@ include(cmake/xla_ffi.cmake)
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
 pronghorn_layer(graph base absl::hash)
 pronghorn_layer(runtime base xla_ffi hwy::hwy_contrib Threads::Threads)
+pronghorn_layer(maths graph ${SLEEF})
+pronghorn_layer(runtime base hwy::hwy_contrib Threads::Threads)
 pronghorn_simd(runtime)
 
 include(cmake/package.cmake)
