@@ -3,7 +3,7 @@
 function(pronghorn_simd layer)
   get_target_property(sources ${layer} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.simd\\.cc$")
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
   foreach(isa AVX2 AVX512)
     add_library(${layer}_${isa} OBJECT ${sources})
     target_compile_definitions(${layer}_${isa} PRIVATE PRONGHORN_SIMD_${isa})
