@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/float_format.h"
 
 namespace pronghorn {
 namespace {
@@ -153,7 +154,7 @@ int64_t Scalar::to_int() const {
 double Scalar::to_double() const {
   if (dtype == DType::kF64) return std::bit_cast<double>(bits);
   if (dtype == DType::kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  PRONGHORN_CHECK(info(dtype).kind & kBits);
+  if (is_float(dtype)) return FloatFormat(dtype).decode(bits);
   return is_signed(dtype) ? static_cast<double>(to_int()) : static_cast<double>(bits);
 }
 
