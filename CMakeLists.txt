@@ -36,6 +36,7 @@ include(cmake/xla_ffi.cmake)
 
 pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vector fmt::fmt)
 pronghorn_layer(graph base absl::hash)
+pronghorn_layer(stablehlo graph)
 pronghorn_layer(maths graph ${SLEEF})
 pronghorn_layer(runtime base xla_ffi hwy::hwy_contrib Threads::Threads)
 pronghorn_simd(runtime)

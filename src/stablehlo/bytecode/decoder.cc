@@ -1,0 +1,232 @@
+#include "stablehlo/bytecode/decoder.h"
+
+#include <array>
+#include <utility>
+
+#include "stablehlo/bytecode/codes.h"
+#include "stablehlo/limits.h"
+
+namespace pronghorn::stablehlo::bytecode {
+namespace {
+
+using enum DType;
+
+constexpr auto kVhloElementTypes = std::to_array<std::pair<uint64_t, DType>>({
+    {0, kBool},
+    {2, kBF16},
+    {3, kF16},
+    {4, kF32},
+    {5, kF64},
+    {6, kF8E4M3FN},
+    {7, kF8E5M2},
+    {9, kS64},  // index
+    {10, kS4},
+    {11, kS8},
+    {12, kS16},
+    {13, kS32},
+    {14, kS64},
+    {15, kU4},
+    {16, kU8},
+    {17, kU16},
+    {18, kU32},
+    {19, kU64},
+    {27, kF8E4M3FNUZ},
+    {28, kF8E5M2FNUZ},
+    {29, kF8E4M3B11FNUZ},
+    {31, kS2},
+    {32, kU2},
+    {35, kF8E4M3},
+    {36, kF8E3M4},
+    {37, kF4E2M1FN},
+    {40, kF8E8M0FNU},
+});
+
+// Builtin types matter only for the integers among a module's attributes.
+Type builtin_type(Cursor cursor) {
+  if (cursor.varint() == kBuiltinIntegerType) {
+    const uint64_t width = cursor.varint() >> 2;
+    for (DType dtype : {kBool, kS8, kS16, kS32, kS64}) {
+      if (bit_width(dtype) == width) return Type::element(dtype);
+    }
+  }
+  return Type::foreign();
+}
+
+// Booleans are packed eight to a byte, except that one byte of all zeros or all ones is a splat.
+std::string unpack_booleans(std::string_view data, int64_t count) {
+  if (data.size() == 1 && (data[0] == '\0' || data[0] == '\xFF')) count = 1;
+  const bool is_packed = data.size() != count && data.size() == ceil_div(count, 8);
+  std::string bytes(is_packed ? count : data.size(), '\0');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = static_cast<char>((is_packed ? data[i / 8] >> (i % 8) : data[i]) & 1);
+  }
+  return bytes;
+}
+
+std::string keep_low_bits(std::string_view data, int bits) {
+  std::string bytes(data);
+  for (char& byte : bytes) byte = static_cast<char>(byte & ((1 << bits) - 1));
+  return bytes;
+}
+
+}  // namespace
+
+Decoder::Decoder(const Container& container, Program& program)
+    : container_(container),
+      program_(program),
+      attributes_(container.attributes.size()),
+      types_(container.types.size()) {}
+
+const Attribute& Decoder::attribute(uint64_t index) {
+  const Attribute*& known = lookup(attributes_, index);
+  if (known != nullptr) return *known;
+  if (++depth_ > kMaxNesting) malformed("attributes are nested too deeply");
+  const auto [dialect, bytes] = container_.attributes[index];
+  Attribute decoded;
+  if (dialect == Dialect::kBuiltin) decoded = builtin_attribute(Cursor(bytes));
+  if (dialect == Dialect::kVhlo) decoded = vhlo_attribute(Cursor(bytes));
+  --depth_;
+  known = &program_.attributes.emplace_back(std::move(decoded));
+  return *known;
+}
+
+const Type& Decoder::type(uint64_t index) {
+  const Type*& known = lookup(types_, index);
+  if (known != nullptr) return *known;
+  if (++depth_ > kMaxNesting) malformed("types are nested too deeply");
+  const auto [dialect, bytes] = container_.types[index];
+  Type decoded = Type::foreign();
+  if (dialect == Dialect::kBuiltin) decoded = builtin_type(Cursor(bytes));
+  if (dialect == Dialect::kVhlo) decoded = vhlo_type(Cursor(bytes));
+  --depth_;
+  known = &program_.types.emplace_back(std::move(decoded));
+  return *known;
+}
+
+Attribute Decoder::builtin_attribute(Cursor cursor) {
+  switch (static_cast<BuiltinAttribute>(cursor.varint())) {
+    case BuiltinAttribute::kArray: return {list(cursor)};
+    case BuiltinAttribute::kDictionary: return {dictionary(cursor)};
+    case BuiltinAttribute::kString: return {lookup(container_.strings, cursor.varint())};
+    case BuiltinAttribute::kSymbol: return attribute(cursor.varint());
+    case BuiltinAttribute::kInteger: return number(cursor);
+    default: return {};
+  }
+}
+
+Attribute Decoder::vhlo_attribute(Cursor cursor) {
+  switch (static_cast<VhloAttribute>(cursor.varint())) {
+    case VhloAttribute::kArray: return {list(cursor)};
+    case VhloAttribute::kDictionary: return {dictionary(cursor)};
+    case VhloAttribute::kString: return {lookup(container_.strings, cursor.varint())};
+    case VhloAttribute::kBoolean: return {Scalar{kBool, cursor.varint() & 1}};
+    case VhloAttribute::kFloat:
+    case VhloAttribute::kInteger: return number(cursor);
+    case VhloAttribute::kTensor: return elements(cursor);
+    case VhloAttribute::kOutputOperandAlias: return {alias(cursor)};
+    case VhloAttribute::kApiVersion:
+    case VhloAttribute::kComparisonDirection:
+    case VhloAttribute::kComparisonType:
+    case VhloAttribute::kFftType:
+    case VhloAttribute::kRngAlgorithm:
+    case VhloAttribute::kRngDistribution:
+    case VhloAttribute::kTranspose: return {Scalar{kS64, cursor.varint()}};
+    default: return {};
+  }
+}
+
+Type Decoder::vhlo_type(Cursor cursor) {
+  const uint64_t code = cursor.varint();
+  switch (static_cast<VhloType>(code)) {
+    case VhloType::kTensor:
+    case VhloType::kBuffer: return tensor(cursor);
+    case VhloType::kToken: return Type::token();
+    case VhloType::kTuple: {
+      std::vector<const Type*> members(cursor.count());
+      for (const Type*& member : members) member = &type(cursor.varint());
+      return Type::tuple(members);
+    }
+    case VhloType::kComplex: {
+      const Type& part = type(cursor.varint());
+      const DType dtype = part.array.dtype;
+      if (part.kind != Type::Kind::kElement || (dtype != kF32 && dtype != kF64)) {
+        return Type::unsupported("complex numbers other than of f32 and f64");
+      }
+      return Type::element(result_dtype(Primitive::kComplex, dtype));
+    }
+    case VhloType::kBoundedTensor:
+    case VhloType::kUnrankedTensor: return Type::unsupported("dynamic shapes");
+    case VhloType::kQuantized:
+    case VhloType::kQuantizedPerAxis: return Type::unsupported("quantized types");
+    case VhloType::kFloat6E2M3:
+    case VhloType::kFloat6E3M2: return Type::unsupported("6-bit floats");
+  }
+  for (const auto& [element_code, dtype] : kVhloElementTypes) {
+    if (code == element_code) return Type::element(dtype);
+  }
+  return Type::unsupported("values that are not tensors, tuples or tokens");
+}
+
+Attribute::List Decoder::list(Cursor& cursor) {
+  Attribute::List items(cursor.count());
+  for (const Attribute*& item : items) item = &attribute(cursor.varint());
+  return items;
+}
+
+Dictionary Decoder::dictionary(Cursor& cursor) {
+  Dictionary entries;
+  for (size_t left = cursor.count(); left > 0; --left) {
+    const auto name = attribute(cursor.varint()).as<std::string_view>("name");
+    entries.add(name, attribute(cursor.varint()));
+  }
+  return entries;
+}
+
+Attribute Decoder::number(Cursor& cursor) {
+  const Type& element = type(cursor.varint());
+  const DType dtype = element.array.dtype;
+  if (element.kind != Type::Kind::kElement || is_complex(dtype)) return {};
+  const uint64_t bits = bit_width(dtype) <= 8 ? cursor.byte() : cursor.signed_varint();
+  return {Scalar{dtype, bits & ~uint64_t{0} >> (64 - bit_width(dtype))}};
+}
+
+Attribute Decoder::elements(Cursor& cursor) {
+  const Type& tensor = type(cursor.varint());
+  if (tensor.kind != Type::Kind::kArray) return {};
+  const ArrayType& array = tensor.array;
+  Elements elements = {&tensor, cursor.blob()};
+  if (const int bits = bit_width(array.dtype); bits < 8) {
+    elements.data =
+        program_.strings.emplace_back(bits == 1 ? unpack_booleans(elements.data, array.size())
+                                                : keep_low_bits(elements.data, bits));
+  }
+  if (!elements.is_splat() && elements.data.size() != array.bytes()) {
+    malformed("a constant's data does not fit its type");
+  }
+  return {elements};
+}
+
+Dictionary Decoder::alias(Cursor& cursor) {
+  const auto path = [&]() -> const Attribute& {
+    Attribute::List steps(cursor.count());
+    for (const Attribute*& step : steps) {
+      step = &program_.attributes.emplace_back(
+          Attribute{Scalar::of_int(kS64, cursor.signed_varint())});
+    }
+    return program_.attributes.emplace_back(Attribute{std::move(steps)});
+  };
+  Dictionary fields;
+  fields.add("output_tuple_indices", path());
+  fields.add("operand_index", program_.attributes.emplace_back(
+                                  Attribute{Scalar::of_int(kS64, cursor.signed_varint())}));
+  fields.add("operand_tuple_indices", path());
+  return fields;
+}
+
+Type Decoder::tensor(Cursor& cursor) {
+  Dims shape(cursor.count());
+  for (int64_t& extent : shape) extent = cursor.signed_varint();
+  return Type::tensor(type(cursor.varint()), std::move(shape));
+}
+
+}  // namespace pronghorn::stablehlo::bytecode

@@ -1,0 +1,100 @@
+#include "stablehlo/bytecode/op_schema.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace pronghorn::stablehlo::bytecode {
+namespace {
+
+// The properties of each VHLO op whose lowering reads any, in their encoded (alphabetical) order.
+constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"batch_norm_grad_v1", "epsilon feature_index"},
+    {"batch_norm_inference_v1", "epsilon feature_index"},
+    {"batch_norm_training_v1", "epsilon feature_index"},
+    {"broadcast_in_dim_v1", "broadcast_dimensions"},
+    {"broadcast_v1", "broadcast_sizes"},
+    {"call_v1", "callee"},
+    {"cholesky_v1", "lower"},
+    {"collective_permute_v1", "channel_id source_target_pairs"},
+    {"compare_v1", "compare_type comparison_direction"},
+    {"composite_v1", "composite_attributes decomposition name version"},
+    {"concatenate_v1", "dimension"},
+    {"constant_v1", "value"},
+    {"convolution_v1",
+     "batch_group_count feature_group_count input_batch_dimension input_feature_dimension "
+     "input_spatial_dimensions kernel_input_feature_dimension kernel_output_feature_dimension "
+     "kernel_spatial_dimensions lhs_dilation output_batch_dimension output_feature_dimension "
+     "output_spatial_dimensions padding precision_config rhs_dilation window_reversal "
+     "window_strides"},
+    {"custom_call_v1",
+     "api_version backend_config call_target_name called_computations has_side_effect "
+     "operand_layouts output_operand_aliases result_layouts"},
+    {"dot_general_v1",
+     "lhs_batching_dimensions lhs_contracting_dimensions precision_config rhs_batching_dimensions "
+     "rhs_contracting_dimensions"},
+    {"dot_general_v2",
+     "accumulation_type allow_imprecise_accumulation lhs_batching_dimensions lhs_component_count "
+     "lhs_contracting_dimensions lhs_precision_type num_primitive_operations precision_config "
+     "rhs_batching_dimensions rhs_component_count rhs_contracting_dimensions rhs_precision_type"},
+    {"dynamic_slice_v1", "slice_sizes"},
+    {"fft_v1", "fft_length fft_type"},
+    {"func_v1", "arg_attrs function_type res_attrs sym_name sym_visibility"},
+    {"gather_v1",
+     "collapsed_slice_dims index_vector_dim indices_are_sorted offset_dims slice_sizes "
+     "start_index_map"},
+    {"gather_v2",
+     "collapsed_slice_dims index_vector_dim indices_are_sorted offset_dims operand_batching_dims "
+     "slice_sizes start_index_map start_indices_batching_dims"},
+    {"get_dimension_size_v1", "dimension"},
+    {"get_tuple_element_v1", "index"},
+    {"iota_v1", "iota_dimension"},
+    {"map_v1", "dimensions"},
+    {"pad_v1", "edge_padding_high edge_padding_low interior_padding"},
+    {"reduce_v1", "dimensions"},
+    {"reduce_precision_v1", "exponent_bits mantissa_bits"},
+    {"reduce_window_v1",
+     "base_dilations padding window_dilations window_dimensions window_strides"},
+    {"reverse_v1", "dimensions"},
+    {"rng_bit_generator_v1", "rng_algorithm"},
+    {"rng_v1", "rng_distribution"},
+    {"scatter_v1",
+     "index_vector_dim indices_are_sorted inserted_window_dims scatter_dims_to_operand_dims "
+     "unique_indices update_window_dims"},
+    {"scatter_v2",
+     "index_vector_dim indices_are_sorted input_batching_dims inserted_window_dims "
+     "scatter_dims_to_operand_dims scatter_indices_batching_dims unique_indices "
+     "update_window_dims"},
+    {"select_and_scatter_v1", "padding window_dimensions window_strides"},
+    {"slice_v1", "limit_indices start_indices strides"},
+    {"sort_v1", "dimension is_stable"},
+    {"transpose_v1", "permutation"},
+    {"triangular_solve_v1", "left_side lower transpose_a unit_diagonal"},
+});
+
+std::vector<std::string_view> words(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (size_t start = 0; start < text.size(); start += words.back().size() + 1) {
+    words.push_back(text.substr(start, text.find(' ', start) - start));
+  }
+  return words;
+}
+
+}  // namespace
+
+OpSchema schema_of(const OpName& op) {
+  if (op.dialect != "vhlo") {
+    OpSchema schema = {.name = fmt::format("{}.{}", op.dialect, op.name)};
+    if (schema.name == "builtin.module") {
+      schema.properties = {"sym_name"};
+      schema.properties_are_optional = true;
+    }
+    return schema;
+  }
+  const auto* row =
+      std::ranges::find(kVhloProperties, op.name, [](auto& row) { return row.first; });
+  return {.name = fmt::format("stablehlo.{}", op.name.substr(0, op.name.rfind("_v"))),
+          .properties = words(row != kVhloProperties.end() ? row->second : "")};
+}
+
+}  // namespace pronghorn::stablehlo::bytecode

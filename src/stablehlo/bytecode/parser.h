@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "stablehlo/syntax.h"
+
+namespace pronghorn::stablehlo {
+
+// Parses MLIR bytecode that holds one module. Throws Error.
+Program parse_bytecode(std::string_view bytes);
+
+}  // namespace pronghorn::stablehlo

@@ -1,0 +1,81 @@
+// Matrix products and Fourier transforms. Every precision and algorithm gets the full precision.
+
+#include "stablehlo/import/contraction.h"
+
+#include <array>
+
+#include "stablehlo/import/rules.h"
+
+namespace pronghorn::stablehlo {
+namespace {
+
+DType accumulator(DType lhs, DType rhs, DType result) {
+  if (result == DType::kBool) return DType::kS64;
+  if (is_integer(result)) return result;
+  const auto any = [&](auto has) { return has(lhs) || has(rhs) || has(result); };
+  const bool is_double = any([](DType dtype) { return real_dtype(dtype) == DType::kF64; });
+  const DType part = is_double ? DType::kF64 : DType::kF32;
+  return any(is_complex) ? result_dtype(Primitive::kComplex, part) : part;
+}
+
+Tensors lower_dot_general(Instruction& op) {
+  const Dictionary& axes = op.attributes();
+  return {contract(op.operand(0), op.operand(1),
+                   {.lhs_batch = axes.integers("lhs_batching_dimensions"),
+                    .rhs_batch = axes.integers("rhs_batching_dimensions"),
+                    .lhs_contracting = axes.integers("lhs_contracting_dimensions"),
+                    .rhs_contracting = axes.integers("rhs_contracting_dimensions")},
+                   op.result_type().dtype)};
+}
+
+Tensors lower_dot(Instruction& op) {
+  return {contract(op.operand(0), op.operand(1),
+                   {.lhs_contracting = {op.operand(0).rank() - 1}, .rhs_contracting = {0}},
+                   op.result_type().dtype)};
+}
+
+Tensors lower_fft(Instruction& op) {
+  using enum runtime::FftSpec::Kind;
+  const Tensor x = op.operand(0);
+  const int64_t code = op.attributes().integer("fft_type");
+  const Dims lengths = op.attributes().integers("fft_length");
+  const int64_t batch_rank = x.rank() - std::ssize(lengths);
+  require(code >= 0 && code <= 3 && !lengths.empty() && batch_rank >= 0,
+          "its type or its lengths are invalid");
+  const auto kind = std::array{kForward, kInverse, kRealForward, kRealInverse}[code];
+
+  // The routine trusts these types.
+  const DType part = real_dtype(x.dtype());
+  ArrayType signal = {part, join(pick(x.shape(), sequence(batch_rank)), lengths)};
+  ArrayType spectrum = {result_dtype(Primitive::kComplex, part), signal.shape};
+  if (kind == kForward || kind == kInverse) {
+    signal = spectrum;
+  } else if (lengths.back() > 0) {
+    spectrum.shape.back() = lengths.back() / 2 + 1;
+  }
+  if (kind == kRealInverse) std::swap(signal, spectrum);
+  require(is_native(part) && is_float(part) && x.type() == signal &&
+              op.result_types() == std::vector{spectrum},
+          "its lengths {} do not fit its types", to_string(lengths));
+
+  if (signal.size() == 0 || spectrum.size() == 0) return {zeros(op.builder(), spectrum)};
+  auto spec = std::make_shared<const runtime::RoutineSpec>(runtime::FftSpec{kind, lengths});
+  return op.add_tuple(graph::Library{.spec = std::move(spec), .batch_rank = batch_rank}, {&x, 1});
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {"stablehlo.dot", lower_dot},
+    {"stablehlo.dot_general", lower_dot_general},
+    {"stablehlo.fft", lower_fft},
+});
+
+}  // namespace
+
+Tensor contract(Tensor lhs, Tensor rhs, graph::Dot axes, DType result) {
+  return convert(dot(lhs, rhs, std::move(axes), accumulator(lhs.dtype(), rhs.dtype(), result)),
+                 result);
+}
+
+Rules contraction_rules() { return kRules; }
+
+}  // namespace pronghorn::stablehlo

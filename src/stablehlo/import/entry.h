@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "stablehlo/syntax.h"
+
+namespace pronghorn::stablehlo {
+
+// Lowers the function `main` and what it calls, and reads its signature. Throws Error.
+graph::Module import_program(const Program& program);
+
+}  // namespace pronghorn::stablehlo

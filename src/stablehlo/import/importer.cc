@@ -1,0 +1,197 @@
+#include "stablehlo/import/importer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "stablehlo/import/rules.h"
+#include "stablehlo/limits.h"
+
+namespace pronghorn::stablehlo {
+namespace {
+
+// An error that already names its operation, so that those around it do not add theirs.
+class LocatedError : public Error {
+  using Error::Error;
+};
+
+// Whether a value is made from literals alone, in a node or two. Rebuilding those inside a region
+// keeps them visible to folding there.
+bool is_literal(const Builder& builder, graph::Value value, int budget = 3) {
+  const graph::Node& node = builder.node(value);
+  if (node.is<graph::ScalarConstant>() || node.is<graph::Constant>()) return true;
+  const bool is_cheap =
+      node.is<graph::View>() || (node.is<graph::Elementwise>() && node.type.rank() == 0);
+  return budget > 0 && is_cheap && std::ranges::all_of(node.operands, [&](graph::Value operand) {
+           return is_literal(builder, operand, budget - 1);
+         });
+}
+
+Tensor copy_literal(Builder& target, const Builder& source, graph::Value value) {
+  const graph::Node& node = source.node(value);
+  graph::Values operands;
+  for (graph::Value operand : node.operands) {
+    operands.push_back(copy_literal(target, source, operand));
+  }
+  return {&target, target.add(node.op, std::move(operands), node.type)};
+}
+
+bool is_return(const Operation& op) { return op.name.ends_with(".return"); }
+
+}  // namespace
+
+Tensors as_tensors(Builder& builder, std::span<const graph::Value> values) {
+  Tensors tensors;
+  for (graph::Value value : values) tensors.push_back({&builder, value});
+  return tensors;
+}
+
+graph::Values as_values(std::span<const Tensor> tensors) {
+  return {tensors.begin(), tensors.end()};
+}
+
+Tensors joined(std::span<const Tensor> first, std::span<const Tensor> second) {
+  Tensors both(first.begin(), first.end());
+  both.insert(both.end(), second.begin(), second.end());
+  return both;
+}
+
+Tensor Scope::local(Tensor x) {
+  if (x.builder == &builder_) return x;
+  require(parent_ != nullptr, "a function uses a value from outside it");
+  const Tensor outer = parent_->local(x);
+  if (const auto known = locals_.find(outer.value); known != locals_.end()) return known->second;
+  const bool rebuilds = is_literal(*outer.builder, outer);
+  return locals_[outer.value] =
+             rebuilds ? copy_literal(builder_, *outer.builder, outer) : capture(outer);
+}
+
+Tensor Scope::capture(Tensor outer) {
+  const size_t index =
+      std::ranges::find(*captures_, outer.value, &Tensor::value) - captures_->begin();
+  if (index == captures_->size()) captures_->push_back(outer);
+  declare_captures();
+  return capture_parameters_[index];
+}
+
+void Scope::declare_captures() {
+  while (captures_ != nullptr && capture_parameters_.size() < captures_->size()) {
+    const Tensor outer = (*captures_)[capture_parameters_.size()];
+    capture_parameters_.push_back({&builder_, builder_.parameter(outer.type())});
+  }
+}
+
+Region Scope::finish(std::span<const Tensor> results) {
+  declare_captures();
+  return std::move(builder_).finish(as_values(results));
+}
+
+Importer::Importer(const Program& program)
+    : program_(program), bindings_(program.value_types.size()) {
+  for (const Operation& op : program.module.regions[0].operations) {
+    if (op.name == "stablehlo.func") functions_[op.attributes.text("sym_name")] = {&op};
+  }
+}
+
+absl::InlinedVector<const Type*, 2> Importer::leaves(ValueRange values) const {
+  absl::InlinedVector<const Type*, 2> all;
+  for (uint32_t i = 0; i < values.count; ++i) {
+    for (const Type* leaf : type(values.first + i).leaves()) all.push_back(leaf);
+  }
+  return all;
+}
+
+const Operation& Importer::definition(std::string_view function) const {
+  const auto found = functions_.find(function);
+  require(found != functions_.end() && found->second.definition->regions.size() == 1,
+          "the program has no function '{}'", function);
+  return *found->second.definition;
+}
+
+Region Importer::function(std::string_view name) {
+  const Block& body = definition(name).regions[0];
+  Function& function = functions_.at(name);
+  if (!function.region) {
+    require(!std::exchange(function.is_started, true), "function '{}' is recursive", name);
+    const int deepest_outside = std::exchange(deepest_, depth_);
+    Scope scope;
+    function.region = scope.finish(inline_block(scope, body, parameters(scope, body)));
+    function.height = std::exchange(deepest_, deepest_outside) - depth_;
+  }
+  reach_depth(depth_ + function.height);
+  return function.region;
+}
+
+void Importer::reach_depth(int depth) {
+  require(depth <= kMaxNesting, "calls and regions are nested more than {} deep", kMaxNesting);
+  deepest_ = std::max(deepest_, depth);
+}
+
+Tensors Importer::parameters(Scope& scope, const Block& block) {
+  Tensors parameters;
+  for (const Type* leaf : leaves(block.arguments)) {
+    parameters.push_back({&scope.builder(), scope.builder().parameter(leaf->as_array())});
+  }
+  return parameters;
+}
+
+Tensors Importer::inline_block(Scope& scope, const Block& block,
+                               std::span<const Tensor> arguments) {
+  require(!block.operations.empty() && is_return(block.operations.back()),
+          "a function or region does not end with a return");
+  reach_depth(++depth_);
+  bind(block.arguments, arguments);
+  const graph::Location outer = scope.builder().location();
+  for (const Operation& op : std::span(block.operations).first(block.operations.size() - 1)) {
+    scope.builder().set_location(op.location != 0 ? op.location : outer);
+    lower(scope, op);
+  }
+  scope.builder().set_location(outer);
+  --depth_;
+  return operands(scope, block.operations.back());
+}
+
+void Importer::lower(Scope& scope, const Operation& op) {
+  const uint32_t outer = location_;
+  if (op.location != 0) location_ = op.location;
+  try {
+    Instruction instruction(*this, scope, op, operands(scope, op));
+    bind(op.results, rule_for(op.name)(instruction));
+  } catch (const LocatedError&) {
+    throw;
+  } catch (const Error& error) {
+    throw LocatedError(error.code(),
+                       fmt::format("{} at {}: {}", op.name, location(), error.what()));
+  }
+  location_ = outer;
+}
+
+// Checking each array against its declared type here spares every rule from doing so.
+void Importer::bind(ValueRange values, std::span<const Tensor> arrays) {
+  for (ValueId value = values.first; value < values.first + values.count; ++value) {
+    const Type& declared = type(value);
+    require(declared.leaf_count() <= arrays.size(), "it declares more values than there are");
+    for (const Type* leaf : declared.leaves()) {
+      const Tensor array = arrays.front();
+      const ArrayType& actual = array.builder->node(array).type;
+      if (leaf->kind != Type::Kind::kForeign && actual != leaf->as_array()) {
+        fail(Code::kInvalidArgument, "a value of type {} is declared as {}", to_string(actual),
+             to_string(leaf->array));
+      }
+      bindings_[value].push_back(array);
+      arrays = arrays.subspan(1);
+    }
+  }
+  require(arrays.empty(), "it declares fewer values than there are");
+}
+
+Tensors Importer::operands(Scope& scope, const Operation& op) {
+  Tensors arrays;
+  for (ValueId operand : op.operands) {
+    require(bindings_[operand].size() == type(operand).leaf_count(),
+            "an operand is defined outside any function");
+    for (Tensor array : bindings_[operand]) arrays.push_back(scope.local(array));
+  }
+  return arrays;
+}
+
+}  // namespace pronghorn::stablehlo

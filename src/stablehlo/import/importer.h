@@ -1,0 +1,96 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/ops.h"
+#include "stablehlo/syntax.h"
+
+namespace pronghorn::stablehlo {
+
+using graph::Builder;
+using graph::Region;
+using graph::Tensor;
+using Tensors = absl::InlinedVector<Tensor, 2>;
+
+// A function being built. StableHLO's regions see the values around them while the graph's are
+// closed, so what a region uses from outside becomes a further parameter.
+class Scope {
+ public:
+  Scope() = default;
+  // The regions of one op share `captures`, the values of `parent` that follow their own
+  // parameters.
+  Scope(Scope& parent, Tensors& captures) : parent_(&parent), captures_(&captures) {}
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() = default;
+
+  Builder& builder() { return builder_; }
+  // `x`, of this scope or one around it, as a value of this one.
+  Tensor local(Tensor x);
+  Region finish(std::span<const Tensor> results);
+
+ private:
+  Tensor capture(Tensor outer);
+  void declare_captures();
+
+  Builder builder_;
+  Scope* parent_ = nullptr;
+  Tensors* captures_ = nullptr;
+  Tensors capture_parameters_;
+  absl::flat_hash_map<graph::Value, Tensor> locals_;  // by the parent's value
+};
+
+// Walks a program and lowers each operation by its rule.
+class Importer {
+ public:
+  explicit Importer(const Program& program);
+
+  const Program& program() const { return program_; }
+  const Type& type(ValueId value) const { return *program_.value_types[value]; }
+  // The arrays of `values`, with tuples flattened.
+  absl::InlinedVector<const Type*, 2> leaves(ValueRange values) const;
+  // The user's line for the operation being lowered, or else for the nearest one around it.
+  const std::string& location() const { return program_.locations[location_]; }
+
+  const Operation& definition(std::string_view function) const;
+  // Imported when first asked for.
+  Region function(std::string_view name);
+
+  // Parameters of the types of the block's arguments.
+  Tensors parameters(Scope& scope, const Block& block);
+  // Lowers the block into `scope`, and returns what it returns.
+  Tensors inline_block(Scope& scope, const Block& block, std::span<const Tensor> arguments);
+
+ private:
+  struct Function {
+    const Operation* definition = nullptr;
+    Region region;
+    int height = 0;  // how deeply it nests
+    bool is_started = false;
+  };
+
+  void lower(Scope& scope, const Operation& op);
+  void reach_depth(int depth);
+  void bind(ValueRange values, std::span<const Tensor> arrays);
+  Tensors operands(Scope& scope, const Operation& op);
+
+  const Program& program_;
+  absl::flat_hash_map<std::string_view, Function> functions_;
+  std::vector<Tensors> bindings_;  // by value
+  uint32_t location_ = 0;
+  int depth_ = 0;
+  int deepest_ = 0;
+};
+
+Tensors as_tensors(Builder& builder, std::span<const graph::Value> values);
+graph::Values as_values(std::span<const Tensor> tensors);
+Tensors joined(std::span<const Tensor> first, std::span<const Tensor> second);
+
+}  // namespace pronghorn::stablehlo

@@ -1,0 +1,129 @@
+// Operations that move elements to or from places that the data chooses.
+
+#include <array>
+
+#include "stablehlo/import/rules.h"
+#include "stablehlo/import/scalar_function.h"
+
+namespace pronghorn::stablehlo {
+namespace {
+
+using graph::AffineMap;
+
+// Gather and scatter address their operand in one way, under two sets of names. The "windows" array
+// is a gather's result or a scatter's updates.
+struct Vocabulary {
+  std::string_view window_axes;     // of the windows array
+  std::string_view collapsed_axes;  // of the operand
+  std::string_view indexed_axes;    // of the operand
+  std::string_view operand_batch;
+  std::string_view indices_batch;
+};
+
+constexpr Vocabulary kGatherNames = {"offset_dims", "collapsed_slice_dims", "start_index_map",
+                                     "operand_batching_dims", "start_indices_batching_dims"};
+constexpr Vocabulary kScatterNames = {"update_window_dims", "inserted_window_dims",
+                                      "scatter_dims_to_operand_dims", "input_batching_dims",
+                                      "scatter_indices_batching_dims"};
+
+struct Addressing {
+  AffineMap map;
+  graph::Starts starts;
+  Tensors start_values;
+};
+
+Addressing address(const Dictionary& attributes, const Vocabulary& names, const Dims& operand,
+                   Tensor indices, const Dims& windows) {
+  const int64_t rank = std::ssize(operand);
+  const int64_t vector_axis = attributes.axis("index_vector_dim", indices.rank() + 1);
+  if (vector_axis == indices.rank()) indices = reshape(indices, join(indices.shape(), {{1}}));
+
+  const Dims window_axes = attributes.axes(names.window_axes, std::ssize(windows));
+  const Dims position_axes = other_axes(std::ssize(windows), window_axes);
+  const Dims operand_batch = attributes.axes(names.operand_batch, rank);
+  const Dims indices_batch = attributes.axes(names.indices_batch, indices.rank());
+  const Dims spanned_axes =
+      other_axes(rank, join(attributes.axes(names.collapsed_axes, rank), operand_batch));
+  const Dims indexed_axes = attributes.axes(names.indexed_axes, rank);
+  require(spanned_axes.size() == window_axes.size() &&
+              operand_batch.size() == indices_batch.size() &&
+              !contains(indices_batch, vector_axis) &&
+              indexed_axes.size() == indices.extent(vector_axis) &&
+              pick(windows, position_axes) ==
+                  pick(indices.shape(), other_axes(indices.rank(), {{vector_axis}})),
+          "its dimension numbers do not fit its operands");
+
+  Addressing result = {
+      .map = {Dims(rank, 0), Dims(windows.size(), AffineMap::kBroadcast), Dims(windows.size(), 0)}};
+  const auto follow = [&](int64_t windows_axis, int64_t operand_axis) {
+    result.map.axes[windows_axis] = operand_axis;
+    result.map.steps[windows_axis] = 1;
+  };
+  Dims window_shape(rank, 1);
+  for (size_t i = 0; i < window_axes.size(); ++i) {
+    follow(window_axes[i], spanned_axes[i]);
+    window_shape[spanned_axes[i]] = windows[window_axes[i]];
+  }
+  for (size_t i = 0; i < operand_batch.size(); ++i) {
+    const int64_t axis = indices_batch[i];
+    follow(position_axes[axis > vector_axis ? axis - 1 : axis], operand_batch[i]);
+  }
+  for (int64_t axis : indexed_axes) {
+    const Tensor start = index_axis(indices, vector_axis, std::ssize(result.start_values));
+    result.start_values.push_back(broadcast(start, windows, position_axes));
+    result.starts.axes.push_back(axis);
+    result.starts.limits.push_back(operand[axis] - window_shape[axis]);
+  }
+  return result;
+}
+
+Tensors lower_gather(Instruction& op) {
+  const Tensor x = op.operand(0);
+  const ArrayType& type = op.result_type();
+  auto [map, starts, start_values] =
+      address(op.attributes(), kGatherNames, x.shape(), op.operand(1), type.shape);
+  return {{x.builder, x.builder->add(graph::Gather{std::move(map), std::move(starts)},
+                                     as_values(joined({&x, 1}, start_values)), type)}};
+}
+
+bool overwrites(const graph::Function& combiner) {
+  const size_t count = combiner.results.size();
+  return combiner.parameters.size() == 2 * count &&
+         std::ranges::equal(combiner.results, std::span(combiner.parameters).last(count));
+}
+
+Tensors lower_scatter(Instruction& op) {
+  // The operands are (inputs..., indices, updates...).
+  const size_t count = op.operands().size() / 2;
+  require(count > 0 && op.operands().size() % 2 == 1, "it needs as many updates as inputs");
+  const Region combiner = op.scalar_region(0);
+  const Tensors inputs = promote_for(*combiner, op.operands_from(0).first(count));
+  const Tensors updates = promote_for(*combiner, op.operands_from(count + 1));
+  auto [map, starts, start_values] = address(op.attributes(), kScatterNames, inputs[0].shape(),
+                                             op.operand(count), updates[0].shape());
+  return op.add_tuple(graph::Scatter{.map = std::move(map),
+                                     .starts = std::move(starts),
+                                     .combiner = overwrites(*combiner) ? nullptr : combiner},
+                      joined(joined(inputs, updates), start_values));
+}
+
+Tensors lower_dynamic_slice(Instruction& op) {
+  return {dynamic_slice(op.operand(0), op.operands_from(1), op.result_type().shape)};
+}
+
+Tensors lower_dynamic_update_slice(Instruction& op) {
+  return {dynamic_update_slice(op.operand(0), op.operand(1), op.operands_from(2))};
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {"stablehlo.dynamic_slice", lower_dynamic_slice},
+    {"stablehlo.dynamic_update_slice", lower_dynamic_update_slice},
+    {"stablehlo.gather", lower_gather},
+    {"stablehlo.scatter", lower_scatter},
+});
+
+}  // namespace
+
+Rules indexing_rules() { return kRules; }
+
+}  // namespace pronghorn::stablehlo

@@ -1,0 +1,70 @@
+#include "stablehlo/import/instruction.h"
+
+#include <deque>
+
+#include "stablehlo/import/scalar_function.h"
+
+namespace pronghorn::stablehlo {
+
+Tensor Instruction::operand(size_t index) const {
+  require(index < operands_.size(), "it has too few operands");
+  return operands_[index];
+}
+
+std::span<const Tensor> Instruction::operands_from(size_t first) const {
+  require(first <= operands_.size(), "it has too few operands");
+  return std::span(operands_).subspan(first);
+}
+
+std::vector<ArrayType> Instruction::result_types() const {
+  std::vector<ArrayType> types;
+  for (const Type* leaf : importer_.leaves(op_.results)) types.push_back(leaf->as_array());
+  return types;
+}
+
+const ArrayType& Instruction::result_type(size_t index) const {
+  const auto leaves = importer_.leaves(op_.results);
+  require(index < leaves.size(), "it has too few results");
+  return leaves[index]->as_array();
+}
+
+Tensors Instruction::add_tuple(graph::Op op, std::span<const Tensor> operands) const {
+  return as_tensors(builder(),
+                    builder().add_tuple(std::move(op), as_values(operands), result_types()));
+}
+
+const Block& Instruction::block(size_t index) const {
+  require(index < op_.regions.size(), "it has too few regions");
+  return op_.regions[index];
+}
+
+std::vector<Region> Instruction::closed_regions(Tensors& captures) const {
+  // No region can be finished until the last has said what it captures.
+  std::deque<Scope> scopes;
+  std::vector<Tensors> results;
+  for (const Block& body : op_.regions) {
+    Scope& scope = scopes.emplace_back(scope_, captures);
+    results.push_back(importer_.inline_block(scope, body, importer_.parameters(scope, body)));
+  }
+  std::vector<Region> regions;
+  regions.reserve(scopes.size());
+  for (Scope& scope : scopes) regions.push_back(scope.finish(results[regions.size()]));
+  return regions;
+}
+
+Region Instruction::scalar_region(size_t index) const {
+  const Block& body = block(index);
+  Tensors captures;
+  Scope scope(scope_, captures);
+  const Tensors results = importer_.inline_block(scope, body, importer_.parameters(scope, body));
+  if (!captures.empty()) {
+    fail(Code::kUnimplemented, "its region uses a value from outside that is not a constant");
+  }
+  return as_scalar_function(scope.finish(results));
+}
+
+Tensors Instruction::inline_region(size_t index, std::span<const Tensor> arguments) const {
+  return importer_.inline_block(scope_, block(index), arguments);
+}
+
+}  // namespace pronghorn::stablehlo

@@ -1,0 +1,60 @@
+// StableHLO's own factorization and solve. JAX calls LAPACK instead wherever LAPACK has the type.
+
+#include <array>
+#include <limits>
+
+#include "stablehlo/import/factorization.h"
+#include "stablehlo/import/rules.h"
+
+namespace pronghorn::stablehlo {
+namespace {
+
+// Narrow floats are too coarse for the intermediate values.
+Tensor square_matrices(Tensor a) {
+  require(a.rank() >= 2 && a.extent(a.rank() - 1) == a.extent(a.rank() - 2) &&
+              (info(a.dtype()).kind & kFractions) != 0,
+          "it needs square matrices of floats, not {}", to_string(a.type()));
+  return bit_width(a.dtype()) < 32 ? convert(a, DType::kF32) : a;
+}
+
+// As in XLA, a matrix that is not positive definite gives NaN throughout.
+Tensors lower_cholesky(Instruction& op) {
+  const Tensor a = square_matrices(op.operand(0));
+  if (a.type().size() == 0) return op.operands();
+  const bool lower = op.attributes().flag("lower");
+  const auto [factor, pivots] = cholesky(lower ? a : transpose_matrices(a));
+  const Tensor is_definite = reduce(Primitive::kAnd, pivots > 0,
+                                    full(op.builder(), {DType::kBool, {}}, 1), {a.rank() - 2});
+  const Tensor result = select(broadcast(is_definite, a.shape(), sequence(a.rank() - 2)),
+                               lower ? factor : transpose_matrices(factor),
+                               full_like(a, std::numeric_limits<double>::quiet_NaN()));
+  return {convert(result, op.operand(0).dtype())};
+}
+
+Tensors lower_triangular_solve(Instruction& op) {
+  constexpr int64_t kTranspose = 2;
+  constexpr int64_t kAdjoint = 3;
+  const Dictionary& attributes = op.attributes();
+  const int64_t transpose = attributes.integer("transpose_a");
+  const Tensor a = square_matrices(op.operand(0));
+  const Tensor b = op.operand(1);
+  require(b.rank() == a.rank(), "its operands differ in rank");
+  const Tensor x = triangular_solve(a, convert(b, a.dtype()),
+                                    {.left_side = attributes.flag("left_side"),
+                                     .lower = attributes.flag("lower"),
+                                     .unit_diagonal = attributes.flag("unit_diagonal"),
+                                     .transposed = transpose == kTranspose || transpose == kAdjoint,
+                                     .conjugated = transpose == kAdjoint});
+  return {convert(x, b.dtype())};
+}
+
+constexpr auto kRules = std::to_array<Rule>({
+    {"stablehlo.cholesky", lower_cholesky},
+    {"stablehlo.triangular_solve", lower_triangular_solve},
+});
+
+}  // namespace
+
+Rules linear_algebra_rules() { return kRules; }
+
+}  // namespace pronghorn::stablehlo

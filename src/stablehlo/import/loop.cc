@@ -1,0 +1,37 @@
+#include "stablehlo/import/loop.h"
+
+namespace pronghorn::stablehlo {
+
+Tensors counted_loop(int64_t count, std::span<const Tensor> carried,
+                     std::span<const Tensor> invariant, LoopBody body) {
+  Builder& builder = *carried[0].builder;
+  const Tensor zero = constant(builder, Scalar::of_int(DType::kS32, 0));
+  const Tensors operands = joined(joined({&zero, 1}, carried), invariant);
+  const auto region = [&](auto results_of) {
+    Builder inner;
+    Tensors parameters;
+    for (Tensor x : operands) parameters.push_back({&inner, inner.parameter(x.type())});
+    const Tensors results =
+        results_of(parameters[0], std::span<const Tensor>(parameters).subspan(1));
+    return std::move(inner).finish(as_values(results));
+  };
+  const graph::While loop = {
+      .condition = region([&](Tensor step, auto) { return Tensors{step < count}; }),
+      .body =
+          region([&](Tensor step, auto state) { return joined({{step + 1}}, body(step, state)); })};
+  std::vector<ArrayType> types = {zero.type()};
+  for (Tensor x : carried) types.push_back(x.type());
+  const graph::Values results = builder.add_tuple(loop, as_values(operands), types);
+  return as_tensors(builder, std::span(results).subspan(1));
+}
+
+Tensor take(Tensor x, int64_t axis, Tensor index) {
+  const Dims kept = other_axes(x.rank(), {{axis}});
+  const Dims shape = pick(x.shape(), kept);
+  const graph::Gather gather = {.map = {Dims(x.rank(), 0), kept, Dims(kept.size(), 1)},
+                                .starts = {{axis}, {x.extent(axis) - 1}}};
+  const Tensor starts = index.rank() == 0 ? broadcast(index, shape) : index;
+  return {x.builder, x.builder->add(gather, {x, starts}, {x.dtype(), shape})};
+}
+
+}  // namespace pronghorn::stablehlo

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "stablehlo/import/instruction.h"
+
+namespace pronghorn::stablehlo {
+
+// Builds an operation's results. The importer checks them against their declared types.
+using Lowering = Tensors (*)(Instruction&);
+
+struct Rule {
+  std::string_view name;
+  Lowering lower;
+};
+using Rules = std::span<const Rule>;
+
+// Each family of operations has a file of its own.
+Rules contraction_rules();
+Rules control_flow_rules();
+Rules convolution_rules();
+Rules custom_call_rules();
+Rules device_rules();
+Rules elementwise_rules();
+Rules indexing_rules();
+Rules linear_algebra_rules();
+Rules movement_rules();
+Rules normalization_rules();
+Rules random_rules();
+Rules reduction_rules();
+Rules sort_rules();
+
+// Throws UNIMPLEMENTED for an operation that has none.
+Lowering rule_for(std::string_view op_name);
+
+// The rule of an operation that changes nothing.
+inline Tensors pass_through(Instruction& op) { return op.operands(); }
+
+}  // namespace pronghorn::stablehlo

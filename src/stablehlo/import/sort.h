@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "stablehlo/import/importer.h"
+
+namespace pronghorn::stablehlo {
+
+// The `k` largest elements along the last axis, largest first, and their s32 positions.
+Tensors top_k(Tensor x, int64_t k);
+
+// Sorts arrays of one shape together along `axis`, stably. The comparator is a scalar function of
+// two elements of the first array, then two of the second, and so on.
+Tensors sort(std::span<const Tensor> arrays, int64_t axis, const graph::Function& comparator);
+
+}  // namespace pronghorn::stablehlo

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+// Past these a program is refused, so that no later stage overflows an integer or the stack.
+namespace pronghorn::stablehlo {
+
+// NumPy's limit.
+inline constexpr int64_t kMaxRank = 64;
+// Of one array, counting an empty axis as 1. It also bounds each stride, padding and window.
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+// Of regions and calls together, and of attributes and types.
+inline constexpr int kMaxNesting = 256;
+// The arrays in one nested tuple, or the entries in one nested dictionary.
+inline constexpr int64_t kMaxLeaves = int64_t{1} << 16;
+
+}  // namespace pronghorn::stablehlo
