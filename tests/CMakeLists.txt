@@ -8,3 +8,9 @@ target_link_libraries(unit_tests PRIVATE ${layers} GTest::gtest_main)
 # Optimising GoogleTest's macros costs far more time than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+# Loaded by tests/python/test_ffi.py.
+add_library(test_handlers MODULE ffi/handlers.cc)
+target_link_libraries(test_handlers PRIVATE xla_ffi)
+target_compile_options(test_handlers PRIVATE -O0)
+set_target_properties(test_handlers PROPERTIES CXX_VISIBILITY_PRESET default)

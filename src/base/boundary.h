@@ -6,7 +6,7 @@
 namespace pronghorn {
 
 // The exception being handled, whatever its type.
-Error current_error();
+Error current_error() noexcept;
 
 // The code of a failure that arrives as a number.
 constexpr Code error_code(int number) {

@@ -127,7 +127,7 @@ struct MemoryHandle {
 };
 
 // PJRT_Buffer_Type; plugin/array_format.h translates it.
-enum class ElementType : int32_t { kToken = 23 };
+enum class ElementType : int32_t { kInvalid = 0, kToken = 23 };
 
 enum class HostBufferSemantics : int32_t {
   kImmutableOnlyDuringCall,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <condition_variable>
+#include <new>
 #include <string_view>
 
 #include "base/boundary.h"
@@ -42,6 +43,20 @@ struct XLA_FFI_Future {
 namespace pronghorn::runtime::ffi {
 namespace {
 
+// For when there is no memory left to say anything else.
+XLA_FFI_Error out_of_memory = {Error(Code::kResourceExhausted, "out of memory")};
+
+XLA_FFI_Error* new_error(const Error& error) {
+  auto* handle = new (std::nothrow) XLA_FFI_Error{error};
+  return handle != nullptr ? handle : &out_of_memory;
+}
+
+struct DeleteError {
+  void operator()(XLA_FFI_Error* error) const {
+    if (error != &out_of_memory) delete error;
+  }
+};
+
 // Makes a service of a function that throws.
 template <auto function, typename Args>
 XLA_FFI_Error* guarded(Args* args) noexcept {
@@ -50,7 +65,7 @@ XLA_FFI_Error* guarded(Args* args) noexcept {
     function(*args);
     return nullptr;
   } catch (...) {
-    return new XLA_FFI_Error{current_error()};
+    return new_error(current_error());
   }
 }
 
@@ -78,13 +93,15 @@ const Context& current_run(const XLA_FFI_ExecutionContext* context) {
   return *context->run;
 }
 
-XLA_FFI_Error* create_error(XLA_FFI_Error_Create_Args* args) noexcept {
-  return new XLA_FFI_Error{{error_code(args->errc), args->message == nullptr ? "" : args->message}};
+XLA_FFI_Error* create_error(XLA_FFI_Error_Create_Args* args) noexcept try {
+  return new_error({error_code(args->errc), args->message == nullptr ? "" : args->message});
+} catch (const std::bad_alloc&) {
+  return &out_of_memory;
 }
 
 void get_message(XLA_FFI_Error_GetMessage_Args* args) { args->message = args->error->error.what(); }
 
-void destroy_error(XLA_FFI_Error_Destroy_Args* args) { delete args->error; }
+void destroy_error(XLA_FFI_Error_Destroy_Args* args) { DeleteError()(args->error); }
 
 void add_handler(XLA_FFI_Handler_Register_Args& args) {
   register_handler(text(args.name), text(args.platform), {args.bundle, args.traits});
@@ -219,7 +236,7 @@ const XLA_FFI_Api* host_api() { return &kApi; }
 
 void invoke(XLA_FFI_Handler* handler, XLA_FFI_CallFrame& frame) {
   frame.future = nullptr;
-  std::unique_ptr<XLA_FFI_Error> error(handler(&frame));
+  std::unique_ptr<XLA_FFI_Error, DeleteError> error(handler(&frame));
   if (error == nullptr && frame.future != nullptr) {
     error.reset(std::unique_ptr<XLA_FFI_Future>(frame.future)->wait());
   }
