@@ -91,7 +91,9 @@ def solve(fit: Fit, dtype: type, terms: int) -> tuple[np.ndarray, float]:
     coefficients = np.zeros(terms, np.longdouble)
     for first in (0, *range(terms)):
         residual = values - basis @ coefficients
-        coefficients[first:] += minimax(F64(basis / scale)[:, first:], F64(residual)) / scale[first:]
+        coefficients[first:] += (
+            minimax(F64(basis / scale)[:, first:], F64(residual)) / scale[first:]
+        )
         coefficients[first] = dtype(coefficients[first])
     return coefficients, float(np.abs(values - basis @ coefficients).max())
 

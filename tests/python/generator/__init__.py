@@ -1,0 +1,1 @@
+"""Seeded random JAX programs, checked exactly against NumPy, and shrunk when they fail."""

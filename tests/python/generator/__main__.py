@@ -1,0 +1,24 @@
+"""Checks random programs against NumPy. PRONGHORN=off checks the generator itself, on XLA:CPU."""
+
+import argparse
+import sys
+
+from .search import failures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="generator", description=__doc__)
+    parser.add_argument("count", type=int, help="how many programs")
+    parser.add_argument("--seed", type=int, default=0, help="the first program's")
+    parser.add_argument("--no-shrink", action="store_true", help="list failures and go on")
+    args = parser.parse_args()
+    failed = 0
+    for report in failures(range(args.seed, args.seed + args.count), shrinks=not args.no_shrink):
+        print(report, flush=True)
+        failed += 1
+    print(f"{failed} of {args.count} programs failed")
+    sys.exit(failed != 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,420 @@
+"""The kinds of statement that programs are made of, aimed at what a fusing compiler gets wrong."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .builder import BOOL, INT32, Builder, Unsuitable, replaced, require
+from .program import Block, Program, Var
+from .reference import COMPARISONS, CURVES, Inexact, is_float
+
+RULES: dict[Callable[[Builder], object], float] = {}
+MOST_PRODUCTS = 20_000_000
+
+
+def rule(weight: float) -> Callable:
+    def register(function: Callable) -> Callable:
+        RULES[function] = weight
+        return function
+
+    return register
+
+
+def generate(seed: int) -> Program:
+    b = Builder(seed)
+    for _ in range(b.randint(1, 3)):
+        b.input(b.shape(), b.choice(b.dtypes))
+    with np.errstate(all="ignore"):
+        grow(b, b.choice([2, 4, 6, 9, 14]))
+    b.block.parameters = list(b.inputs)
+    b.block.results = results(b)
+    return Program(b.block, b.inputs, {var for var in b.inputs if b.chance(0.3)})
+
+
+def grow(b: Builder, count: int) -> None:
+    """Applies `count` rules, each program favouring a few of its own."""
+    favoured = b.sample(list(RULES), 3)
+    weights = [weight * (5 if function in favoured else 1) for function, weight in RULES.items()]
+    for function in b.choices(list(RULES), weights, k=4 * count):
+        statements, visible = len(b.block.statements), len(b.visible)
+        try:
+            function(b)
+            count -= 1
+        except (Unsuitable, Inexact):
+            del b.block.statements[statements:], b.visible[visible:]
+        if count == 0:
+            return
+
+
+def unused(b: Builder) -> list[Var]:
+    statements = [s for block in b.block.walk() for s in block.statements]
+    used = {var for statement in statements for var in statement.parts(Var)}
+    return [var for s in b.block.statements for var in s.targets if var not in used]
+
+
+def results(b: Builder) -> list[Var]:
+    """What nothing else uses, and sometimes what something does."""
+    return unused(b)[-5:] + [b.pick() for _ in range(b.choice([0, 0, 1, 2]))] or [b.pick()]
+
+
+# Elementwise.
+
+
+def arithmetic_name(b: Builder, dtype: np.dtype) -> str:
+    bitwise = ["bitwise_and", "bitwise_or", "bitwise_xor"]
+    if dtype == BOOL:
+        return b.choice(bitwise)
+    shifts = ["shift_left", "shift_right_logical", "shift_right_arithmetic"]
+    rare = ["rem"] if is_float(dtype) else ["div", "rem", *bitwise, *shifts]
+    return b.choice(rare if b.chance(0.15) else ["add", "add", "sub", "mul", "max", "min"])
+
+
+@rule(14)
+def binary(b):
+    x = b.pick()
+    y = b.choice([1, 2, 3, 5]) if b.chance(0.2) else b.like(*x.type)
+    b.emit("apply", arithmetic_name(b, x.dtype), x, y)
+
+
+@rule(2)
+def unary(b):
+    x = b.pick()
+    names = ["bitwise_not"] if x.dtype.kind in "bu" else ["neg", "abs", "sign"]
+    b.emit("apply", b.choice(names), x)
+
+
+@rule(3)
+def curve(b):
+    x = b.pick()
+    b.emit("curve", b.choice(list(CURVES)), x if x.dtype == "f8" else b.cast(x, np.dtype("f4")))
+
+
+@rule(4)
+def select(b):
+    x = b.number()
+    mask = b.emit("apply", b.choice(list(COMPARISONS)), x, b.like(*x.type))
+    y = b.like(x.shape, b.choice(b.dtypes))
+    b.emit("select", mask, y, b.like(*y.type))
+
+
+@rule(2)
+def convert(b):
+    b.cast(b.pick(), b.choice(b.dtypes))
+
+
+# Views.
+
+
+@rule(4)
+def transpose(b):
+    x = b.pick(lambda var: var.rank > 1)
+    b.emit("transpose", x, tuple(b.sample(range(x.rank), x.rank)))
+
+
+@rule(5)
+def reshape(b):
+    x = b.pick(lambda var: var.rank > 0)
+    axis = b.randrange(x.rank)
+    merged = b.randint(1, min(3, x.rank - axis))
+    size = math.prod(x.shape[axis : axis + merged])
+    divisor = b.choice([d for d in range(1, 66) if size % d == 0])
+    parts = b.choice([(divisor, size // divisor), (size // divisor, divisor), (size,)])
+    b.emit("reshape", x, x.shape[:axis] + parts + x.shape[axis + merged :])
+
+
+@rule(2)
+def reverse(b):
+    x = b.pick()
+    b.emit("reverse", x, b.subset(x.rank))
+
+
+@rule(3)
+def section(b):
+    x = b.pick()
+    for axis in b.subset(x.rank):
+        x = b.resize(x, axis, b.randint(min(1, x.shape[axis]), x.shape[axis]))
+
+
+@rule(3)
+def refit(b):
+    x = b.pick()
+    b.fit(x, b.shape(), x.dtype)
+
+
+@rule(3)
+def pad(b):
+    x = b.pick(lambda var: var.rank > 0)
+    config = [(0, 0, 0)] * x.rank
+    for axis in b.subset(x.rank):
+        least = -1 if x.shape[axis] > 1 else 0
+        config[axis] = (b.randint(least, 3), b.randint(least, 3), b.choice([0, 0, 0, 1, 2]))
+    b.emit("pad", x, b.scalar(x.dtype), tuple(config))
+
+
+@rule(4)
+def concatenate(b):
+    x = b.pick(lambda var: var.rank > 0)
+    axis = b.randrange(x.rank)
+    extents = b.choices([1, x.shape[axis], *b.extents], k=b.choice([1, 1, 2, 5]))
+    pieces = [x, *(b.like(replaced(x.shape, axis, extent), x.dtype) for extent in extents)]
+    b.shuffle(pieces)
+    b.emit("concat", pieces, axis)
+
+
+@rule(3)
+def stencil(b):
+    x = b.pick(lambda var: var.rank > 0)
+    axis = b.randrange(x.rank)
+    extent = x.shape[axis] - b.randint(1, 2)
+    require(extent > 0)
+    total = b.resize(x, axis, extent)
+    for _ in range(b.randint(1, 2)):
+        total = b.emit("apply", arithmetic_name(b, x.dtype), total, b.resize(x, axis, extent))
+
+
+# Reductions.
+
+
+def reduction_name(b: Builder, dtype: np.dtype) -> str:
+    if dtype == BOOL or (not is_float(dtype) and b.chance(0.2)):
+        return b.choice(["bitwise_and", "bitwise_or", "bitwise_xor"])
+    return b.choice(["add", "add", "max", "min"])
+
+
+@rule(9)
+def reduce(b):
+    x = b.pick()
+    axes = b.subset(x.rank)
+    reduced = b.emit("reduce", reduction_name(b, x.dtype), x, axes)
+    if b.chance(0.5):  # as in a softmax
+        kept = tuple(a for a in range(x.rank) if a not in axes)
+        b.emit("apply", arithmetic_name(b, x.dtype), x, b.emit("broadcast", reduced, x.shape, kept))
+
+
+@rule(2)
+def arg(b):
+    x = b.number(1)
+    axis = b.randrange(x.rank)
+    require(x.shape[axis] > 0)
+    b.emit("arg", b.choice(["max", "min"]), x, axis)
+
+
+@rule(2)
+def cumulative(b):
+    x = b.number(1)
+    b.emit("cumulative", b.choice(["add", "max", "min"]), x, b.randrange(x.rank), b.chance(0.3))
+
+
+@rule(1.5)
+def pool(b):
+    x = b.number(1)
+    require(0 not in x.shape)
+    axes = b.subset(x.rank)[:2]
+    window = tuple(min(b.randint(1, 3), n) if a in axes else 1 for a, n in enumerate(x.shape))
+    strides = tuple(b.choice([1, w]) for w in window)
+    padding = tuple((b.randrange(w), b.randrange(w)) for w in window)
+    b.emit("pool", b.choice(["add", "max", "min"]), x, window, strides, padding)
+
+
+@rule(6)
+def dot(b):
+    x = b.number(1)
+    axes = b.sample(range(x.rank), x.rank)
+    summed = b.choice([0, 1, 1, 1, 1, 2])
+    contracting, batch = axes[:summed], axes[summed : summed + b.choice([0, 0, 1, 2])]
+    free = b.shape(b.choice([0, 1, 1, 1, 2]))
+    b.check_size([n for a, n in enumerate(x.shape) if a not in contracting] + list(free))
+    require(math.prod(x.shape + free) <= MOST_PRODUCTS)
+    extents = [x.shape[a] for a in contracting + batch] + list(free)
+    order = b.sample(range(len(extents)), len(extents))
+    y = b.like(tuple(extents[i] for i in order), x.dtype)
+    places = tuple(order.index(i) for i in range(len(contracting + batch)))
+    pairs = [
+        (tuple(contracting), places[: len(contracting)]),
+        (tuple(batch), places[len(contracting) :]),
+    ]
+    b.emit("dot", *((x, y, *pairs) if b.chance(0.7) else (y, x, *(pair[::-1] for pair in pairs))))
+
+
+@rule(1.5)
+def convolve(b):
+    x = b.pick(lambda var: var.rank in (3, 4) and is_float(var.dtype) and 0 not in var.shape)
+    space, features = x.shape[1:-1], x.shape[-1]
+    groups = b.choice([1, 1, 1, features, math.gcd(features, 2)])
+    window = tuple(min(b.randint(1, 3), n) for n in space)
+    outputs = groups * (b.choice([1, 2]) if groups > 2 else b.choice([1, 3, 8, 16, 20]))
+    require(groups <= 64 and math.prod(x.shape + window) * outputs // groups <= MOST_PRODUCTS)
+    strides, spread, dilation = (tuple(b.choices([1, 2], [4, 1], k=len(space))) for _ in range(3))
+    padding = tuple((b.randint(0, 2), b.randint(0, 2)) for _ in space)
+    for n, w, s, d, sides in zip(space, window, spread, dilation, padding, strict=True):
+        require((n - 1) * s + sum(sides) >= (w - 1) * d)
+    kernel = b.like((*window, features // groups, outputs), x.dtype)
+    b.emit("convolve", x, kernel, strides, padding, spread, dilation, groups)
+
+
+@rule(1)
+def sort(b):
+    x = b.number(1)
+    operands = [x, *(b.like(x.shape, b.choice(b.dtypes)) for _ in range(b.randint(0, 2)))]
+    b.emit_all("sort", operands, b.randrange(x.rank), b.randint(1, len(operands)))
+
+
+@rule(0.3)
+def top_k(b):
+    x = b.cast(b.number(1), INT32)
+    b.emit_all("top_k", [x], min(b.randint(1, 9), x.shape[-1]))
+
+
+# Indexing.
+
+
+def window(b: Builder) -> tuple[Var, tuple, tuple]:
+    """An array, some of its axes, and the sizes of a window that moves along them."""
+    x = b.pick(lambda var: var.rank > 0 and 0 not in var.shape)
+    axes = b.subset(x.rank)
+    sizes = [b.choice([1, 1, b.randint(1, n)]) if a in axes else n for a, n in enumerate(x.shape)]
+    return x, axes, tuple(sizes)
+
+
+def scalar_starts(b: Builder, x: Var, axes: tuple) -> list[Var]:
+    return [b.index((), n) if a in axes else b.scalar(INT32) for a, n in enumerate(x.shape)]
+
+
+def window_starts(b: Builder, x: Var, axes: tuple, sizes: tuple) -> Var:
+    batch = b.shape(b.choice([0, 1, 1, 1, 2]))
+    b.check_size(batch + sizes)
+    return b.index((*batch, len(axes)), x.shape[axes[0]])
+
+
+@rule(3)
+def dynamic_slice(b):
+    x, axes, sizes = window(b)
+    b.emit("dynamic_slice", x, sizes, *scalar_starts(b, x, axes))
+
+
+@rule(5)
+def dynamic_update(b):
+    x, axes, sizes = window(b)
+    starts = scalar_starts(b, x, axes)
+    roll = b.random()
+    if roll < 0.5:  # reads what it overwrites, in place or shifted
+        read_at = starts if roll < 0.2 else scalar_starts(b, x, axes)
+        update = b.emit("dynamic_slice", x, sizes, *read_at)
+        if b.chance(0.7):
+            update = b.emit("apply", arithmetic_name(b, x.dtype), update, b.like(*update.type))
+    else:
+        update = b.fit(x, sizes, x.dtype) if roll < 0.7 else b.like(sizes, x.dtype)
+    b.emit("dynamic_update", x, update, *starts)
+
+
+@rule(3)
+def gather(b):
+    x, axes, sizes = window(b)
+    b.emit("gather", x, window_starts(b, x, axes, sizes), axes, sizes, b.choice(["clip", "fill"]))
+
+
+@rule(4)
+def scatter(b):
+    x, axes, sizes = window(b)
+    starts = window_starts(b, x, axes, sizes)
+    updates = b.like(starts.shape[:-1] + sizes, x.dtype)
+    name = "set" if x.dtype == BOOL else b.choice(["set", "add", "add", "max"])
+    b.emit("scatter", name, x, starts, updates, axes, b.choice(["clip", "drop"]))
+
+
+# Control flow.
+
+
+def picks(b: Builder) -> list[Var]:
+    """Operands for a block, the same one often twice."""
+    require(b.depth < 2 or b.chance(0.1))
+    return [b.pick() for _ in range(b.randint(1, 3))]
+
+
+def next_values(b: Builder, carried: list[Var]) -> list[Var]:
+    """New values of these types, which may be the old ones swapped, or one value twice."""
+    grow(b, b.randint(0, 4))
+    values = []
+    for var in carried:
+        fitting = [other for other in b.visible if other.type == var.type]
+        roll = b.random()
+        if fitting and roll < 0.45:
+            values.append(b.recent(fitting))
+            continue
+        value = b.fit(b.choice(unused(b) or b.visible), *var.type)
+        if roll < 0.8 and var in b.visible:
+            value = b.emit("apply", arithmetic_name(b, var.dtype), var, value)
+        values.append(value)
+    return values
+
+
+@rule(3)
+def scan(b):
+    carried = picks(b)
+    length = b.choice([1, 2, 3, 5, 9, *(n for n in b.extents if 0 < n <= 64 >> 3 * b.depth)])
+    shapes = [b.choice([var.shape, b.shape(1), ()]) for var in carried[: b.randint(0, 2)]]
+    sequences = [b.like((length, *shape), b.choice(b.dtypes)) for shape in shapes]
+    require(length * max(math.prod(var.shape) for var in carried) <= 4 * b.most_elements)
+
+    def fill(parameters):
+        values = next_values(b, parameters[: len(carried)])
+        return values + [b.pick() for _ in range(b.randint(0, 2))]
+
+    body = b.nested([b.values[x] for x in carried] + [b.values[x][0] for x in sequences], fill)
+    b.emit_all("scan", body, carried, sequences, length, b.chance(0.3), b.choice([1, 1, 1, 2]))
+
+
+@rule(3)
+def loop(b):
+    carried = picks(b)
+    count = b.emit("apply", "bitwise_and", b.index((), 7), b.choice([3, 7]))
+    arguments = [np.int32(0), *(b.values[x] for x in carried)]
+    body = b.nested(arguments, lambda parameters: next_values(b, parameters[1:]))
+    b.emit_all("loop", body, count, carried)
+
+
+@rule(2)
+def switch(b):
+    operands = picks(b)
+    arguments = [b.values[x] for x in operands]
+    branches = [b.nested(arguments, lambda p: next_values(b, p)) for _ in range(b.randint(2, 3))]
+    b.emit_all("switch", branches, b.index((), 2), operands)
+
+
+def free_block(b: Builder, arguments: list, first_rule: Callable | None = None) -> Block:
+    def fill(_):
+        if first_rule:
+            first_rule(b)
+        grow(b, b.randint(1, 3))
+        return results(b)
+
+    return b.nested(arguments, fill)
+
+
+@rule(3)
+def vmap(b):
+    x = picks(b)[0]
+    require(x.rank > 0)
+    axis = b.choice([0, b.randrange(x.rank)])
+    count = x.shape[axis]
+    require(0 < count <= (8 if b.depth else 512 if b.chance(0.3) else 64))
+    others = [
+        b.like((count, *b.shape(b.randint(0, 1))), b.choice(b.dtypes))
+        for _ in range(b.randint(0, 2))
+    ]
+    operands, axes = [x, *others], (axis, *[0] * len(others))
+    arguments = [np.take(b.values[x], 0, a) for x, a in zip(operands, axes, strict=True)]
+    body = free_block(b, arguments, b.choice([None, None, scan, loop, loop, switch]))
+    for var in body.results:
+        b.check_size((count, *var.shape))
+    b.emit_all("vmap", body, operands, axes, b.choice([0, 0, -1]))
+
+
+@rule(1)
+def jit(b):
+    operands = picks(b)
+    body = free_block(b, [b.values[x] for x in operands])
+    b.emit_all("jit", body, operands)
+    if b.chance(0.5):
+        b.emit_all("jit", body, [b.like(*x.type) for x in operands])
