@@ -39,9 +39,10 @@ class Worker {
         table_size_(round_up(std::max({plan.block_rows, plan.block_columns, plan.block_depth}), 8)),
         packed_lhs_size_(plan.lhs_packing == LhsPacking::kNone
                              ? 0
-                             : round_up(plan.block_rows, plan.lanes) * padded(plan.block_depth)),
+                             : round_up(plan.block_rows, plan.lanes) *
+                                   padded(spaced(plan.block_depth))),
         scratch_(kTables * table_size_ * sizeof(int64_t) +
-                 (packed_lhs_size_ + plan.block_columns * plan.block_depth) * sizeof(T)) {}
+                 (packed_lhs_size_ + plan.block_columns * spaced(plan.block_depth)) * sizeof(T)) {}
 
   void compute(int64_t batch, Range rows, Range columns, Range depths, const Layout& layout,
                T* result) {
@@ -78,6 +79,8 @@ class Worker {
   int64_t* table(Table which) const { return scratch_.as<int64_t>() + which * table_size_; }
   T* packed_lhs() const { return reinterpret_cast<T*>(table(kTables)); }
   T* packed_rhs() const { return packed_lhs() + packed_lhs_size_; }
+  // Panels of a power-of-two size would all start in one cache set.
+  static int64_t spaced(int64_t depth) { return depth + 2; }
   int64_t padded(int64_t count) const { return round_up(count, plan_.lanes); }
 
   static const void* matrix(const std::byte* data, const Layout& layout, int64_t batch) {
@@ -98,9 +101,10 @@ class Worker {
       for (int64_t i = 0; i < std::ssize(rows); ++i) packed_rows[i] = i * stride;
       for (int64_t j = 0; j < depth; ++j) packed_columns[j] = j;
     } else {
-      pack_(plan_.lhs.dtype, {data, columns, rows}, {packed_lhs(), lanes, lanes, lanes * depth});
+      pack_(plan_.lhs.dtype, {data, columns, rows},
+            {packed_lhs(), lanes, lanes, lanes * spaced(depth)});
       for (int64_t i = 0; i < std::ssize(rows); ++i) {
-        packed_rows[i] = (i & -lanes) * depth + (i & (lanes - 1));
+        packed_rows[i] = (i & -lanes) * spaced(depth) + (i & (lanes - 1));
       }
       for (int64_t j = 0; j < depth; ++j) packed_columns[j] = j * lanes;
     }
@@ -114,7 +118,7 @@ class Worker {
       return {static_cast<const T*>(data) + rows[0] + plan_.rhs.columns[column], width,
               plan_.rhs.rows.step(), plan_.unpacked_panel_stride};
     }
-    const int64_t panel_stride = width * std::ssize(rows);
+    const int64_t panel_stride = width * spaced(std::ssize(rows));
     pack_(plan_.rhs.dtype, {data, rows, plan_.rhs.columns.range(column, count, table(kRhsColumns))},
           {packed_rhs(), width, width, panel_stride});
     return {packed_rhs(), width, width, panel_stride};
@@ -194,12 +198,12 @@ class Contraction final : public Routine {
 
 int64_t panel_width(DType dtype) {
   const Target& target = host_target();
-  return contraction::max_tile_vectors(target.isa) * target.vector_bytes / byte_width(dtype);
+  return contraction::usual_tile_vectors(target.isa) * target.vector_bytes / byte_width(dtype);
 }
 
 int64_t panel_height() {
   const Isa isa = host_target().isa;
-  return contraction::tile_rows(isa, contraction::max_tile_vectors(isa));
+  return contraction::tile_rows(isa, contraction::usual_tile_vectors(isa));
 }
 
 std::unique_ptr<Routine> make_routine(const ContractionSpec& spec, RoutineTypes types) {

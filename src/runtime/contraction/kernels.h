@@ -12,12 +12,14 @@ namespace pronghorn::runtime::contraction {
 
 using OffsetSpan = std::span<const int64_t>;
 
-// A register tile is `tile_rows` rows of up to this many vectors.
-constexpr int max_tile_vectors(Isa isa) { return isa == Isa::kAvx512 ? 4 : 2; }
+// A register tile is `tile_rows` rows of this many vectors, unless all the columns fit in one tile.
+constexpr int usual_tile_vectors(Isa isa) { return isa == Isa::kAvx512 ? 4 : 2; }
+constexpr int max_tile_vectors(Isa isa) { return usual_tile_vectors(isa) + 1; }
 // Two FMA units of latency four need eight sums in flight. Rows beyond eight would not leave a
-// general register for each, and beyond six the widest tile would not fit the vector registers.
+// general register for each, and wider tiles are limited by the vector registers.
 constexpr int tile_rows(Isa isa, int64_t vectors) {
-  return 2 * vectors <= max_tile_vectors(isa) ? 8 : 6;
+  const int usual = usual_tile_vectors(isa);
+  return 2 * vectors <= usual ? 8 : vectors <= usual ? 6 : 4;
 }
 
 // Element (i, j) is data[rows[i] + columns[j]].
@@ -44,7 +46,7 @@ struct Kernels {
   static void multiply(const Matrix<const T>& lhs, const Panels<const T>& rhs,
                        const Matrix<T>& result, bool accumulate);
 
-  // Copies a matrix of `dtype`, widening it and filling the last vector of each row with zeros.
+  // Copies a matrix of `dtype`, widening it and filling up the last vector of each row.
   static void pack(DType dtype, const Matrix<const void>& source, const Panels<T>& destination);
 };
 

@@ -26,27 +26,49 @@ struct Product {
   bool accumulate;
 };
 
+// The next strip of a dense lhs, to prefetch a little at each step. Reading rows side by side hides
+// from the hardware that they are one stream: 20000 x 3 x 300 takes 2.4 ms without this, 1.5 with.
+struct Upcoming {
+  const char* address = nullptr;
+  int64_t step = 0;
+};
+
+// Writes `count` adjacent columns of a tile, in pieces of kCount and then of each smaller size.
+template <int kCount, typename T>
+[[gnu::always_inline]] inline void write_adjacent(const T* tile, int64_t width, T* out,
+                                                  OffsetSpan rows, int64_t count, bool accumulate) {
+  for (; count >= kCount; count -= kCount, tile += kCount, out += kCount) {
+    PRONGHORN_PRAGMA(GCC unroll 1)
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const Vector<T, kCount> sums = load<T, kCount>(tile + i * width);
+      store(out + rows[i], accumulate ? sums + load<T, kCount>(out + rows[i]) : sums);
+    }
+  }
+  if constexpr (kCount > 1) write_adjacent<kCount / 2>(tile, width, out, rows, count, accumulate);
+}
+
 // Writes a tile whose columns are too few for its vectors, or not adjacent in the result.
 template <typename T>
 [[gnu::noinline]] void scatter_tile(const Product<T>& product, const T* tile, int64_t width,
                                     OffsetSpan rows, int64_t column) {
   const OffsetSpan all = product.result.columns;
   const OffsetSpan columns = all.subspan(column, std::min(width, std::ssize(all) - column));
-  for (const int64_t row : rows) {
-    T* const out = product.result.data + row;
-    if (product.accumulate) {
-      for (size_t j = 0; j < columns.size(); ++j) out[columns[j]] += tile[j];
-    } else {
-      for (size_t j = 0; j < columns.size(); ++j) out[columns[j]] = tile[j];
-    }
-    tile += width;
+  T* const out = product.result.data;
+  if (columns.back() - columns[0] == std::ssize(columns) - 1) {
+    write_adjacent<kLanes<T>>(tile, width, out + columns[0], rows, std::ssize(columns),
+                              product.accumulate);
+    return;
+  }
+  for (size_t j = 0; j < columns.size(); ++j) {
+    write_adjacent<1>(tile + j, width, out + columns[j], rows, 1, product.accumulate);
   }
 }
 
 // Multiplies kRows rows by the panels [begin, end), each kVectors wide. The rows stay in the L1
 // cache while the panels stream from L2, and the result is written in the order it is stored.
 template <typename T, int kRows, int kVectors>
-void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64_t end) {
+void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64_t end,
+                    Upcoming upcoming) {
   constexpr int kWidth = kVectors * kLanes<T>;
   const auto& [lhs, rhs, result, accumulate] = product;
   for (int64_t panel = begin; panel < end; ++panel) {
@@ -80,6 +102,8 @@ void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64
         PRONGHORN_UNROLL
         for (int j = 0; j < kVectors; ++j) sums[i][j] += rows[i][offset] * factors[j];
       }
+      __builtin_prefetch(upcoming.address);
+      upcoming.address += upcoming.step;
       right += step;
     }
 
@@ -110,7 +134,7 @@ void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64
 }
 
 template <typename T>
-using Strip = void (*)(const Product<T>&, int64_t, int64_t, int64_t);
+using Strip = void (*)(const Product<T>&, int64_t, int64_t, int64_t, Upcoming);
 
 template <typename T, int... kIndices>
 Strip<T> strip_for(int64_t rows, int64_t vectors, std::integer_sequence<int, kIndices...>) {
@@ -129,13 +153,20 @@ void multiply_block(const Product<T>& product) {
   const int64_t panels = all_vectors / vectors;
   const int64_t last_vectors = all_vectors % vectors;
   const int64_t tallest = tile_rows(kIsa, std::min(vectors, all_vectors));
+  const Matrix<const T>& lhs = product.lhs;
+  const T* first_column = lhs.data + (lhs.columns.empty() ? 0 : lhs.columns[0]);
+  const bool is_dense = rows > 1 && lhs.rows[1] - lhs.rows[0] == std::ssize(lhs.columns);
+  const int64_t prefetch_step = is_dense ? tallest * sizeof(T) / std::max<int64_t>(panels, 1) : 0;
   for (int64_t row = 0, height = 0; row < rows; row += height) {
     // The last two strips share their rows evenly, as a low one waits on the latency of its sums.
     const int64_t left = rows - row;
     height = left <= tallest ? left : std::min(tallest, (left + 1) / 2);
-    if (panels != 0) strip_for<T>(height, vectors, kShapes)(product, row, 0, panels);
+    const T* next = first_column + lhs.rows[std::min(row + height, rows - 1)];
+    const Upcoming upcoming{reinterpret_cast<const char*>(next), prefetch_step};
+    if (panels != 0) strip_for<T>(height, vectors, kShapes)(product, row, 0, panels, upcoming);
     if (last_vectors != 0) {
-      strip_for<T>(height, last_vectors, kShapes)(product, row, panels, panels + 1);
+      strip_for<T>(height, last_vectors, kShapes)(
+          product, row, panels, panels + 1, panels == 0 ? upcoming : Upcoming{upcoming.address});
     }
   }
 }
@@ -188,64 +219,100 @@ bool starts_adjacent(OffsetSpan offsets) {
   return gaps == 0;
 }
 
-// Packs up to one vector of columns, by whichever of copying, transposing and gathering applies.
-template <typename T, typename Source>
-void pack_columns(const Source* data, OffsetSpan rows, OffsetSpan columns, T* out, int64_t step) {
-  constexpr int kCount = kLanes<T>;
-  if (starts_adjacent<kCount>(columns)) {
-    data += columns[0];
-    for (size_t i = 0; i < rows.size(); ++i)
-      store(out + i * step, load_wide<kCount>(data + rows[i]));
-    return;
+// Steps through the first row of some panels, a vector at a time.
+template <typename T>
+struct PanelCursor {
+  T* get() const { return panels.data + lane; }
+  void advance() {
+    lane += kLanes<T>;
+    if (lane != panels.width) return;
+    lane = 0;
+    panels.data += panels.panel_stride;
   }
-  const int64_t width = std::ssize(columns);
+
+  Panels<T> panels;
+  int64_t lane = 0;
+};
+
+// Copies `vectors` adjacent vectors from each row. Memory is read fastest a few whole rows at a
+// time: 29 GB/s with 4, and 15 with 32 (Zen 3). Rows are often too short for the hardware to
+// prefetch, so the next few are prefetched here.
+template <typename T, typename Source>
+void copy_columns(const Source* data, OffsetSpan rows, int64_t vectors, PanelCursor<T> start) {
+  constexpr int kBand = 4;
+  const int64_t step = start.panels.row_stride;
+  const int64_t ahead = rows.size() > 2 * kBand ? rows[2 * kBand] - rows[0] : 0;
+  for (size_t first = 0; first < rows.size(); first += kBand) {
+    const Source* from[kBand];
+    int64_t to[kBand];
+    for (int i = 0; i < kBand; ++i) {
+      const size_t row = std::min(first + i, rows.size() - 1);
+      from[i] = data + rows[row];
+      to[i] = row * step;
+    }
+    PanelCursor<T> cursor = start;
+    for (int64_t j = 0; j < vectors * kLanes<T>; j += kLanes<T>, cursor.advance()) {
+      Vector<T> values[kBand];
+      PRONGHORN_UNROLL
+      for (int i = 0; i < kBand; ++i) {
+        __builtin_prefetch(from[i] + j + ahead);
+        values[i] = load_wide<kLanes<T>>(from[i] + j);
+      }
+      PRONGHORN_UNROLL
+      for (int i = 0; i < kBand; ++i) store(cursor.get() + to[i], values[i]);
+    }
+  }
+}
+
+// Packs up to one vector of columns that are not adjacent: by transposing squares where the rows
+// are, and otherwise an element at a time. The next vector of columns lies `ahead`.
+template <typename T, typename Source>
+void gather_columns(const Source* data, OffsetSpan rows, OffsetSpan columns, int64_t ahead, T* out,
+                    int64_t step) {
+  constexpr int kCount = kLanes<T>;
+  // Lanes beyond the last column repeat it.
+  const Source* starts[kCount];
+  for (size_t j = 0; j < kCount; ++j) starts[j] = data + columns[std::min(j, columns.size() - 1)];
   for (size_t i = 0; i < rows.size();) {
-    if (starts_adjacent<kCount>(rows.subspan(i))) {
+    const int64_t row = rows[i];
+    const bool may_start_run =
+        i + kCount <= rows.size() && rows[i + kCount - 1] - row == kCount - 1;
+    if (may_start_run && starts_adjacent<kCount>(rows.subspan(i))) {
       Vector<T> square[kCount];
       PRONGHORN_UNROLL
       for (int j = 0; j < kCount; ++j) {
-        square[j] = j < width ? load_wide<kCount>(data + rows[i] + columns[j]) : Vector<T>{};
+        __builtin_prefetch(starts[j] + row + ahead);
+        square[j] = load_wide<kCount>(starts[j] + row);
       }
       transpose(square);
       PRONGHORN_UNROLL
-      for (int j = 0; j < kCount; ++j) store(out + (i + j) * step, square[j]);
-      i += kCount;
-      continue;
-    }
-    // Goes as far as the next row that could start a run.
-    do {
-      Source gathered[kCount] = {};
+      for (int j = 0; j < kCount; ++j) store(out + i++ * step, square[j]);
+    } else {
+      Source gathered[kCount];
       PRONGHORN_UNROLL
-      for (int j = 0; j < kCount; ++j) {
-        if (j < width) gathered[j] = data[rows[i] + columns[j]];
-      }
-      store(out + i * step, load_wide<kCount>(gathered));
-      ++i;
-    } while (i < rows.size() &&
-             (i + kCount > rows.size() || rows[i + kCount - 1] - rows[i] != kCount - 1));
+      for (int j = 0; j < kCount; ++j) gathered[j] = starts[j][row];
+      store(out + i++ * step, load_wide<kCount>(gathered));
+    }
   }
 }
 
 template <typename Source, typename T>
 void pack_from(const Matrix<const void>& source, const Panels<T>& panels) {
+  constexpr size_t kCount = kLanes<T>;
   const auto* data = static_cast<const Source*>(source.data);
-  const int64_t rows = std::ssize(source.rows);
-  const int64_t columns = std::ssize(source.columns);
-  // Where a row is contiguous, reading a few rows from end to end lets the prefetcher follow.
-  const int64_t band = starts_adjacent<kLanes<T>>(source.columns) ? 16 : rows;
-  for (int64_t row = 0; row < rows; row += band) {
-    const OffsetSpan band_rows = source.rows.subspan(row, std::min(band, rows - row));
-    T* panel = panels.data + row * panels.row_stride;
-    for (int64_t column = 0, lane = 0; column < columns; column += kLanes<T>) {
-      const int64_t width = std::min<int64_t>(kLanes<T>, columns - column);
-      pack_columns(data, band_rows, source.columns.subspan(column, width), panel + lane,
-                   panels.row_stride);
-      lane += kLanes<T>;
-      if (lane == panels.width) {
-        lane = 0;
-        panel += panels.panel_stride;
-      }
+  PanelCursor<T> cursor{panels};
+  for (OffsetSpan left = source.columns; !left.empty();) {
+    size_t run = 0;
+    while (starts_adjacent<kCount>(left.subspan(run)) && left[run] - left[0] == run) run += kCount;
+    if (run != 0) {
+      copy_columns(data + left[0], source.rows, run / kCount, cursor);
+    } else {
+      run = std::min(kCount, left.size());
+      const int64_t ahead = run < left.size() ? left[run] - left[0] : 0;
+      gather_columns(data, source.rows, left.first(run), ahead, cursor.get(), panels.row_stride);
     }
+    for (size_t j = 0; j < run; j += kCount) cursor.advance();
+    left = left.subspan(run);
   }
 }
 

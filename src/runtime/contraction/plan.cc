@@ -35,9 +35,9 @@ constexpr int64_t kFarBytes = 512;
 // 95 packed and 83 in place, but packing adds a quarter to 16 x 256 x 64.
 constexpr int64_t kRowsWorthPacking = 96;
 // For this few rows a larger rhs is read once, in place, a few whole rows at a time:
-// 4 x 2048 x 2048 runs at 50 so and 24 packed, and 48 x 2048 x 2048 at 56 so and 75 packed.
-constexpr int64_t kRowsWorthStreaming = 20;
-constexpr int64_t kStreamedDepth = 32;
+// 8 x 4096 x 3072 runs at 36 either way, and 32 x 4096 x 3072 at 52 so and 66 packed.
+constexpr int64_t kRowsWorthStreaming = 8;
+constexpr int64_t kStreamedDepth = 16;
 // On two threads 64^3, of 16,000 cycles, takes 3.0 us instead of 5.5.
 constexpr double kCyclesPerThread = 8000;
 constexpr double kCyclesPerTask = 300;
@@ -105,7 +105,12 @@ void choose_rhs_blocks(Plan& plan) {
   const bool is_panelled = columns.rank() == 2 && columns.run() == plan.panel_width;
   const bool is_readable = plan.rhs.dtype == plan.result.dtype && plan.rhs.rows.rank() == 1 &&
                            columns.step() == 1 && (columns.rank() == 1 || is_panelled);
-  plan.block_depth = even_block(plan.slice_depth, kBlockDepth, 1);
+  // A narrow rhs leaves room to read longer runs of the lhs: 24 x 16384 x 768, transposed, runs at
+  // 60 in two passes and 71 in one.
+  const int64_t room = rhs_block_bytes() / 2 / (round_up(plan.n, plan.lanes) * bytes);
+  const int64_t deepest =
+      plan.lhs.columns.step() == 1 ? std::clamp(room, kBlockDepth, kLongestBlock) : kBlockDepth;
+  plan.block_depth = even_block(plan.slice_depth, deepest, 1);
   const bool is_compact = plan.block_depth * row_bytes <= rhs_block_bytes();
   const int64_t most_rows = row_bytes <= kFarBytes ? plan.m
                             : is_compact           ? kRowsWorthPacking
@@ -215,7 +220,8 @@ Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType resu
             .n = total_extent(spec.n),
             .k = total_extent(spec.k)};
   plan.lanes = host_target().vector_bytes / byte_width(result);
-  plan.panel_width = std::min(panel_width(result), round_up(plan.n, plan.lanes));
+  const bool is_one_panel = plan.n <= max_tile_vectors(host_target().isa) * plan.lanes;
+  plan.panel_width = is_one_panel ? round_up(plan.n, plan.lanes) : panel_width(result);
   plan.tile_rows = tile_rows(host_target().isa, plan.panel_width / plan.lanes);
   choose_slices(plan);
   choose_rhs_blocks(plan);

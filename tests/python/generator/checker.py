@@ -1,4 +1,4 @@
-"""Runs programs in a process of their own, so that a crash or a hang is a failure like any other."""
+"""Runs programs in another process, so that a crash or a hang is a failure like any other."""
 
 import multiprocessing
 import os
