@@ -74,7 +74,7 @@ Value Builder::intern(Node node, std::span<const ArrayType> results) {
   const Value value = function_.size();
   if (has_effects(node.op)) {
     function_.has_effects = true;
-  } else if (!node.is<Barrier>()) {
+  } else if (!node.is<Barrier>() || node.as<Barrier>().copies) {
     const auto [entry, is_new] = by_hash_.try_emplace(hash_node(node), value);
     if (!is_new) {
       const Value earlier = entry->second;

@@ -61,6 +61,7 @@ struct Elementwise {
 
 // The identity, which no rewrite sees through or merges with another.
 struct Barrier {
+  bool copies = false;  // whether the result is held in row-major memory of its own
   bool operator==(const Barrier&) const = default;
 };
 

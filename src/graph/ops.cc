@@ -182,6 +182,8 @@ Tensor reshape(Tensor x, const Dims& shape) {
   return add(*x.builder, Reshape{}, {x}, {x.dtype(), shape});
 }
 
+Tensor stored_copy(Tensor x) { return add(*x.builder, Barrier{true}, {x}, x.type()); }
+
 Tensor concatenate(std::span<const Tensor> pieces, int64_t axis) {
   require(!pieces.empty(), "there is nothing to concatenate");
   for (Tensor piece : pieces) require_axis(piece, axis);

@@ -83,6 +83,8 @@ Tensor slice_axis(Tensor x, int64_t axis, int64_t start, int64_t limit);
 Tensor index_axis(Tensor x, int64_t axis, int64_t index);
 Tensor reverse(Tensor x, const Dims& axes);
 Tensor reshape(Tensor x, const Dims& shape);
+// x, in row-major memory of its own.
+Tensor stored_copy(Tensor x);
 Tensor concatenate(std::span<const Tensor> pieces, int64_t axis);
 // Joins pieces of one shape along a new axis.
 Tensor stack(std::span<const Tensor> pieces, int64_t axis);

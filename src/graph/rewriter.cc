@@ -55,10 +55,12 @@ Values parameters_like(Builder& builder, const Function& source) {
 Region Rewriter::run(const Region& region) {
   if (const auto found = done_.find(region); found != done_.end()) return found->second;
   const Function& source = *region;
+  bool regions_changed = false;
   for (const Node& node : source.nodes) {
-    for (const Region& inner : regions(node.op)) run(inner);
+    if (node.is<Elementwise>() || node.is<View>()) continue;
+    for (const Region& inner : regions(node.op)) regions_changed |= run(inner) != inner;
   }
-  enter(source);
+  if (!enter(source) && !regions_changed) return done_[region] = region;
   Builder builder;
   const Values results =
       replay(builder, source, parameters_like(builder, source), [&](Value value, Values operands) {

@@ -34,8 +34,9 @@ class Rewriter {
   Region run(const Region& region);
 
  protected:
-  // Called before the nodes of `source` are rewritten, and after its regions are.
-  virtual void enter(const Function& /*source*/) {}
+  // Called before the nodes of `source` are rewritten, and after its regions are. Returning false
+  // says that rewrite() would change nothing, so the function may be kept as it is.
+  virtual bool enter(const Function& /*source*/) { return true; }
 
   // The results that replace those of `source[value]`, given its op with rewritten regions and its
   // rewritten operands. It is not called for parameters or Result nodes.

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 
 #include "base/error.h"
 
@@ -20,8 +19,6 @@ struct Context {
   int64_t run_id = 0;
   // What the caller attached for foreign handlers; may be null.
   const UserData* user_data = nullptr;
-  // Why generated code returned a status other than zero.
-  std::optional<Error> error;
 };
 
 }  // namespace pronghorn::runtime

@@ -46,8 +46,8 @@ struct FftSpec {
   bool operator==(const FftSpec&) const = default;
 };
 
-// result[batch, m, n] = sum over k of lhs[batch, m, k] * rhs[batch, k, n], where each of the four is
-// any number of strided axes. Operand strides may be zero, negative or overlap, which is how
+// result[batch, m, n] = sum over k of lhs[batch, m, k] * rhs[batch, k, n], where each of the four
+// is any number of strided axes. Operand strides may be zero, negative or overlap, which is how
 // convolutions arrive. The result is f32 (from any mix of f32, bf16 and f16) or f64.
 struct ContractionSpec {
   struct Axis {
@@ -65,8 +65,8 @@ struct ContractionSpec {
 // An attribute of a foreign call.
 struct Attribute {
   struct Numbers {
-    DType dtype = DType::kBool;
-    bool is_array = false;
+    DType dtype;
+    bool is_array;
     std::string bytes;
     bool operator==(const Numbers&) const = default;
   };
@@ -87,12 +87,12 @@ struct ForeignSpec {
   };
 
   std::string target;
-  int api_version = 4;            // StableHLO's numbering, in which 4 is the typed FFI
+  int api_version = 4;  // StableHLO's numbering, in which 4 is the typed FFI
   Attribute::Dictionary attributes;
-  std::string opaque;             // the configuration of an untyped call
+  std::string opaque;  // the configuration of an untyped call
   std::vector<Argument> operands;
   std::vector<Argument> results;
-  std::string location;           // the user's source line, for errors
+  std::string location;  // the user's source line, for errors
   bool operator==(const ForeignSpec&) const = default;
 };
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string>
+
+#include "codegen/code_memory.h"
+#include "runtime/program.h"
+
+namespace pronghorn::codegen {
+
+// An object file, linked against the runtime and the maths library and mapped for execution.
+class LoadedObject {
+ public:
+  explicit LoadedObject(std::string file);
+
+  const std::string& file() const { return file_; }
+  runtime::Entry entry(const std::string& symbol) const;
+
+ private:
+  std::string file_;
+  std::optional<CodePages> pages_;
+  absl::flat_hash_map<std::string, runtime::Entry> entries_;
+};
+
+}  // namespace pronghorn::codegen

@@ -1,0 +1,89 @@
+#include "codegen/object_file.h"
+
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Scalar.h>
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "base/error.h"
+#include "codegen/translate.h"
+
+namespace pronghorn::codegen {
+namespace {
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    if (const char* flags = getenv("PH_LLVM")) {
+      const char* argv[] = {"x"};
+      llvm::cl::ParseCommandLineOptions(1, argv, "", nullptr, nullptr, "PH_LLVM");
+      (void)flags;
+    }
+  });
+}
+
+std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target, bool optimises) {
+  static constexpr std::array kLevels = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  initialize_llvm();
+  const llvm::Triple triple(llvm::sys::getProcessTriple());
+  std::string problem;
+  const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (backend == nullptr) fail(Code::kInternal, "LLVM cannot target this machine: {}", problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+      triple, kLevels[static_cast<size_t>(target.isa)], "+fast-gather,-prefer-256-bit", options,
+      llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      optimises ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None));
+}
+
+// Making one takes about a millisecond, and it cannot be shared between threads.
+llvm::TargetMachine& machine_for(const Target& target, bool optimises) {
+  thread_local std::array<std::array<std::unique_ptr<llvm::TargetMachine>, 2>, 3> machines;
+  auto& machine = machines[static_cast<size_t>(target.isa)][optimises ? 1 : 0];
+  if (!machine) machine = make_machine(target, optimises);
+  return *machine;
+}
+
+}  // namespace
+
+std::string compile_object(std::span<const Definition> definitions, const Target& target) {
+  const bool optimises = definitions[0].function->is_hot;
+  llvm::TargetMachine& machine = machine_for(target, optimises);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  llvm::Module module("", context);
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+  for (const auto& [symbol, function] : definitions) translate(*function, symbol, target, module);
+  if (getenv("PH_VERIFY") && llvm::verifyModule(module, &llvm::errs())) {
+    module.print(llvm::errs(), nullptr);
+    fail(Code::kInternal, "bad IR");
+  }
+
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  llvm::legacy::PassManager passes;
+  if (optimises) passes.add(llvm::createSROAPass());
+  PRONGHORN_CHECK(
+      !machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile));
+  passes.run(module);
+  return std::string(object);
+}
+
+}  // namespace pronghorn::codegen

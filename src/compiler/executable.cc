@@ -1,0 +1,57 @@
+#include "compiler/executable.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include "compiler/archive.h"
+#include "compiler/pipeline.h"
+
+namespace pronghorn {
+namespace {
+
+std::vector<runtime::Entry> entries_of(const std::vector<codegen::MachineCode>& code) {
+  std::vector<runtime::Entry> entries;
+  entries.reserve(code.size());
+  for (const auto& [symbol, object] : code) entries.push_back(object->entry(symbol));
+  return entries;
+}
+
+class NativeExecutable final : public Executable {
+ public:
+  explicit NativeExecutable(Compiled compiled)
+      : signature_(std::move(compiled.signature)),
+        stats_(compiled.stats),
+        code_(std::move(compiled.code)),
+        program_(std::move(compiled.table), entries_of(code_)) {}
+
+  const Signature& signature() const override { return signature_; }
+  const ProgramStats& stats() const override { return stats_; }
+
+  std::string serialize() const override {
+    return save_archive(signature_, stats_, program_.table(), code_);
+  }
+
+  void run(runtime::Context& context, std::span<void* const> parameters,
+           std::span<void* const> results) const override {
+    absl::InlinedVector<void*, 32> arguments(parameters.begin(), parameters.end());
+    arguments.insert(arguments.end(), results.begin(), results.end());
+    program_.run(context, arguments);
+  }
+
+ private:
+  Signature signature_;
+  ProgramStats stats_;
+  std::vector<codegen::MachineCode> code_;
+  runtime::Program program_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Executable> Executable::compile(std::string_view stablehlo) {
+  return std::make_shared<NativeExecutable>(run_pipeline(stablehlo, host_target()));
+}
+
+std::shared_ptr<const Executable> Executable::deserialize(std::string_view bytes) {
+  return std::make_shared<NativeExecutable>(load_archive(bytes));
+}
+
+}  // namespace pronghorn

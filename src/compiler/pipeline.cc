@@ -1,0 +1,56 @@
+#include "compiler/pipeline.h"
+
+#include <fmt/core.h>
+
+#include "compiler/measure.h"
+#include "compiler/trace.h"
+#include "graph/printer.h"
+#include "schedule/lower.h"
+#include "schedule/scheduler.h"
+#include "stablehlo/reader.h"
+#include "transform/control_flow.h"
+#include "transform/decompose.h"
+#include "transform/inline.h"
+#include "transform/select_forms.h"
+#include "transform/split_reductions.h"
+
+namespace pronghorn {
+
+Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
+  using namespace transform;
+  const Trace trace;
+  graph::Module module = trace.run(
+      "read", [&] { return stablehlo::read_module(stablehlo); },
+      [](const graph::Module& read) { return to_string(*read.main); });
+  const auto apply = [&](std::string_view name, const auto& pass) {
+    module.main = trace.run(
+        name, [&] { return pass(module.main); },
+        [](const graph::Region& main) { return to_string(*main); });
+  };
+  const auto optimise = [&](std::string_view name, const auto& pass) {
+    if (trace.is_enabled(name)) apply(name, pass);
+  };
+
+  optimise("inline", inline_calls);
+  apply("decompose", decompose);
+  optimise("control_flow", simplify_control_flow);
+  apply("select_forms",
+        [&](const auto& main) { return select_forms(main, trace.is_enabled("fma")); });
+  optimise("split_reductions", split_reductions);
+
+  const schedule::Options options{trace.is_enabled("fusion"), trace.is_enabled("in_place")};
+  const auto plan = trace.run(
+      "schedule", [&] { return schedule::schedule(module, options); },
+      [](const auto& main) { return to_string(*main); });
+  schedule::Lowered lowered = trace.run(
+      "lower", [&] { return schedule::lower(*plan, target); },
+      [](const schedule::Lowered& result) { return to_string(result); });
+  std::vector<codegen::MachineCode> code = trace.run(
+      "generate", [&] { return codegen::generate(lowered.functions, target); },
+      [](const auto& all) { return fmt::format("{} bytes of objects", code_bytes(all)); });
+
+  const ProgramStats stats = measure(*module.main, lowered.table, code);
+  return {std::move(module.signature), stats, std::move(lowered.table), std::move(code)};
+}
+
+}  // namespace pronghorn

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/signature.h"
+#include "base/target.h"
+#include "codegen/machine_code.h"
+#include "compiler/stats.h"
+#include "runtime/program.h"
+
+namespace pronghorn {
+
+// Everything that compiling makes.
+struct Compiled {
+  Signature signature;
+  ProgramStats stats;
+  runtime::CallTable table;
+  std::vector<codegen::MachineCode> code;  // by function
+};
+
+// Runs every stage, in order. Throws Error.
+Compiled run_pipeline(std::string_view stablehlo, const Target& target);
+
+}  // namespace pronghorn

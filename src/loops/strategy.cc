@@ -1,0 +1,340 @@
+#include "loops/strategy.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <optional>
+#include <ranges>
+
+#include "loops/addressing.h"
+
+namespace pronghorn::loops {
+namespace {
+
+using Expression = Nest::Expression;
+using Loop = Strategy::Loop;
+using Role = Nest::Role;
+
+// Instructions that unrolling may bring a nest up to, inside a loop and outside one.
+constexpr int64_t kRepeatedUnrollBudget = 40;
+constexpr int64_t kUnrollBudget = 16;
+// Waking a worker and moving its share of the data between caches costs about 3 microseconds.
+constexpr int64_t kCyclesWorthThreads = 30'000;
+constexpr int64_t kCyclesPerTask = 8'000;
+
+constexpr int64_t kIrregular = int64_t{1} << 40;
+
+// A load or a store, with its step along each axis, which is kIrregular if it has none.
+struct Access {
+  Dims steps;
+  int width;
+  bool writes;
+  bool is_reduction;
+};
+
+class Chooser {
+ public:
+  Chooser(const Nest& nest, const Target& target, bool repeats)
+      : nest_(nest), target_(target), repeats_(repeats), cost_(instruction_count(nest)) {
+    survey();
+  }
+
+  Strategy choose() {
+    double best = estimate_scalar();
+    for (size_t axis = nest_.axes.size(); axis-- > 0;) {
+      if (!can_vectorise(axis)) continue;
+      if (const double cost = estimate(axis); cost < best) {
+        best = cost;
+        vector_axis_ = axis;
+      }
+    }
+    int64_t bytes = 0;
+    for (const Access& access : accesses_) bytes += footprint(access);
+    strategy_.cycles = std::max(static_cast<int64_t>(best / 2), bytes / 16);
+    order_loops();
+    if (vector_axis_ && !tile_for_transpose()) choose_lanes();
+    unroll();
+    return std::move(strategy_);
+  }
+
+ private:
+  int64_t extent(size_t axis) const { return nest_.axes[axis].extent; }
+  bool is_reduced(size_t axis) const { return nest_.axes[axis].role == Role::kReduced; }
+
+  // The axes that each start variable depends on, as a mask, and every access.
+  void survey() {
+    std::vector<uint64_t> varies(nest_.algebra.size());
+    for (size_t a = 0; a < nest_.axes.size(); ++a)
+      varies[nest_.axes[a].variable] = uint64_t{1} << a;
+    std::vector<uint64_t> expression_varies;
+    for (const Expression& e : nest_.expressions) {
+      uint64_t mask = e.kind == Expression::Kind::kStart ? 0 : axes_of(e.index, varies);
+      for (Nest::Id operand : e.operands) mask |= expression_varies[operand];
+      if (e.kind == Expression::Kind::kStart) varies[e.index.terms[0].atom] = mask;
+      if (e.kind == Expression::Kind::kLoad) add_access(e.index, e.dtype, nullptr, varies);
+      if (e.kind == Expression::Kind::kRunning) ++running_;
+      if (mask != 0 && e.kind != Expression::Kind::kStart)
+        widest_ = std::max(widest_, byte_width(e.dtype));
+      expression_varies.push_back(mask);
+    }
+    for (const Nest::Output& output : nest_.outputs) {
+      for (const Nest::Target& target : output.targets) {
+        const DType dtype = nest_.arrays[target.array].dtype;
+        add_access(target.offset, dtype, &output, varies);
+        widest_ = std::max(widest_, byte_width(dtype));
+      }
+      updates_ |= output.kind == Nest::Output::Kind::kUpdate;
+      if (output.kind != Nest::Output::Kind::kReduction) continue;
+      accumulators_ += std::ssize(output.targets);
+      ordered_ |= !output.reorderable;
+    }
+    width_ = target_.vector_bytes / widest_;
+  }
+
+  uint64_t axes_of(const Index& index, const std::vector<uint64_t>& varies) const {
+    uint64_t mask = 0;
+    for (const Index::Term& term : index.terms) {
+      mask |= varies[term.atom] | axes_of(nest_.algebra[term.atom].dividend, varies);
+    }
+    return mask;
+  }
+
+  void add_access(const Index& offset, DType dtype, const Nest::Output* output,
+                  const std::vector<uint64_t>& varies) {
+    Access access{{},
+                  byte_width(dtype),
+                  output != nullptr,
+                  output != nullptr && output->kind == Nest::Output::Kind::kReduction};
+    Index rest = offset;
+    for (const Nest::Axis& axis : nest_.axes) {
+      access.steps.push_back(offset.factor(axis.variable));
+      rest.add(Index::of(axis.variable, access.steps.back()), -1);
+    }
+    const uint64_t irregular = axes_of(rest, varies);
+    for (size_t a = 0; a < nest_.axes.size(); ++a) {
+      if ((irregular >> a & 1) != 0) access.steps[a] = kIrregular;
+    }
+    accesses_.push_back(std::move(access));
+  }
+
+  int64_t footprint(const Access& access) const {
+    int64_t bytes = access.width;
+    for (size_t a = 0; a < nest_.axes.size(); ++a) bytes *= access.steps[a] != 0 ? extent(a) : 1;
+    return bytes;
+  }
+
+  bool can_vectorise(size_t axis) const {
+    if (!is_reduced(axis)) return true;
+    if (ordered_) return false;
+    return running_ == 0 || std::ranges::none_of(std::views::iota(axis + 1, nest_.axes.size()),
+                                                 [&](size_t later) { return is_reduced(later); });
+  }
+
+  int64_t reduced_points() const {
+    int64_t points = 1;
+    for (size_t a = 0; a < nest_.axes.size(); ++a) points *= is_reduced(a) ? extent(a) : 1;
+    return points;
+  }
+
+  double estimate_scalar() const {
+    const int64_t chain = accumulators_ + running_ > 0 && reduced_points() > 8 ? 6 : 0;
+    return static_cast<double>(nest_.points()) * static_cast<double>(std::max(cost_, chain));
+  }
+
+  // In instructions.
+  double estimate(size_t axis) const {
+    const int64_t lanes = std::min(width_, extent(axis));
+    const auto steps =
+        static_cast<double>(nest_.points() / extent(axis) * ceil_div(extent(axis), width_));
+    const auto sums = static_cast<double>(nest_.points() / reduced_points());
+    const int64_t pieces = std::popcount(static_cast<uint64_t>(lanes));
+    const int64_t halvings = std::bit_width(static_cast<uint64_t>(lanes - 1));
+    double total = steps * static_cast<double>(cost_);
+    for (const Access& access : accesses_) {
+      const int64_t step = std::abs(access.steps[axis]);
+      int64_t extra = (access.writes ? 3 : 1) * lanes + (step == kIrregular ? 3 : 0);
+      if (step <= kMaxInterleave) extra = step > 1 ? 2 * step : step * 2 * (pieces - 1);
+      const double share = access.is_reduction ? 1.0 / static_cast<double>(reduced_points()) : 1.0;
+      total += steps * share * static_cast<double>(extra);
+    }
+    if (is_reduced(axis)) {
+      total += sums * static_cast<double>(3 * halvings * accumulators_);
+      total += steps * static_cast<double>(3 * halvings * running_);
+    }
+    return total;
+  }
+
+  // How far apart, on a log scale, successive points along `axis` lie in memory.
+  double spread(size_t axis) const {
+    double sum = 0;
+    double weights = 0;
+    for (const Access& access : accesses_) {
+      if (access.steps[axis] == 0) continue;
+      const auto weight = static_cast<double>(footprint(access));
+      sum += weight * std::log2(static_cast<double>(std::abs(access.steps[axis])));
+      weights += weight;
+    }
+    return weights == 0 ? 64 : sum / weights;
+  }
+
+  // Whether some access has a few elements along `axis` between one lane's and the next's.
+  bool lies_between_lanes(size_t axis) const {
+    return extent(axis) < 2 * width_ &&
+           std::ranges::any_of(
+               accesses_,
+               [&](const Access& access) {
+                 const int64_t step = std::abs(access.steps[axis]);
+                 const int64_t lane_step = std::abs(access.steps[*vector_axis_]);
+                 return step != 0 && step < lane_step && lane_step != kIrregular;
+               });
+  }
+
+  void order_loops() {
+    std::vector<std::pair<int, double>> keys;
+    for (size_t axis = 0; axis < nest_.axes.size(); ++axis) {
+      const bool is_vector = axis == vector_axis_;
+      strategy_.loops.push_back({axis, is_vector ? Loop::Kind::kVector : Loop::Kind::kPlain});
+      if (is_reduced(axis)) {
+        keys.emplace_back(is_vector ? 4 : 3, ordered_ || running_ > 0 ? 0 : -spread(axis));
+      } else if (is_vector) {
+        keys.emplace_back(1, 0);
+      } else {
+        const bool inside = vector_axis_ && !is_reduced(*vector_axis_) && lies_between_lanes(axis);
+        keys.emplace_back(inside ? 2 : 0, -spread(axis));
+      }
+    }
+    std::ranges::stable_sort(strategy_.loops, {},
+                             [&](const Loop& loop) { return keys[loop.axis]; });
+  }
+
+  bool may_repeat_points() const { return !nest_.in_place && !updates_; }
+
+  Loop& vector_loop() { return *std::ranges::find(strategy_.loops, *vector_axis_, &Loop::axis); }
+
+  // Where the lanes of an access are far apart, but its neighbours along another axis are adjacent,
+  // walks square tiles, which are transposed in registers if the body is short enough to unroll.
+  bool tile_for_transpose() {
+    const size_t lane_axis = *vector_axis_;
+    if (reduced_points() > 1 || updates_ || extent(lane_axis) < width_ || width_ > 16) return false;
+    for (Loop& loop : strategy_.loops) {
+      if (loop.axis == lane_axis) break;
+      const auto fits = [&](size_t axis) {
+        return extent(axis) >= width_ && (extent(axis) % width_ == 0 || may_repeat_points());
+      };
+      const bool transposes = std::ranges::any_of(accesses_, [&](const Access& access) {
+        const int64_t lane_step = std::abs(access.steps[lane_axis]);
+        return access.steps[loop.axis] == 1 && lane_step >= width_ && lane_step != kIrregular;
+      });
+      if (!transposes || !fits(loop.axis) || !fits(lane_axis)) continue;
+      loop = {loop.axis, Loop::Kind::kTiles, width_, false, extent(loop.axis) % width_ != 0};
+      const Loop within{loop.axis, Loop::Kind::kWithinTile, width_, cost_ * width_ <= 256};
+      Loop& lanes = vector_loop();
+      lanes.step = width_;
+      lanes.overlaps = extent(lane_axis) % width_ != 0;
+      strategy_.loops.insert(strategy_.loops.begin() + (&lanes - strategy_.loops.data()) + 1,
+                             within);
+      return true;
+    }
+    return false;
+  }
+
+  // Several vectors at a time hide the latency of accumulators and of long chains of arithmetic.
+  int64_t vectors_wanted() const {
+    const bool regular = std::ranges::all_of(accesses_, [&](const Access& access) {
+      return std::abs(access.steps[*vector_axis_]) <= 1;
+    });
+    if (!regular || (running_ > 0 && is_reduced(*vector_axis_))) return 1;
+    if (strategy_.cycles < (repeats_ ? 8 : 4'000)) return 1;
+    if (accumulators_ + running_ > 0) return cost_ <= 12 ? 4 : cost_ <= 48 ? 2 : 1;
+    if (cost_ <= 8) return repeats_ ? 2 : 1;
+    return strategy_.cycles > (repeats_ ? 4'000 : 400'000) && cost_ >= 32 && cost_ <= 400 ? 2 : 1;
+  }
+
+  void choose_lanes() {
+    Loop& loop = vector_loop();
+    const int64_t points = extent(loop.axis);
+    int64_t most = std::min<int64_t>(vectors_wanted() * width_, kMaxLanes);
+    while (most > width_ && most > points) most /= 2;
+    loop.step = std::min(points, most);
+    for (int64_t lanes = most; lanes >= std::max(width_, most / 2); lanes -= width_) {
+      if (points % lanes != 0) continue;
+      loop.step = lanes;
+      return;
+    }
+    if (points <= loop.step) return;
+    if (points < 4 * loop.step) loop.step = width_;
+    if (is_reduced(loop.axis)) {
+      loop.overlaps = may_repeat_points() && running_ == 0 && cost_ > 16;
+    } else {
+      // Overlapping stores cannot be forwarded to the loads of a short array's next reader.
+      loop.overlaps = may_repeat_points() && (!repeats_ || points > 4 * width_ || cost_ > 16);
+    }
+  }
+
+  void unroll() {
+    const int64_t budget = repeats_ ? kRepeatedUnrollBudget : kUnrollBudget;
+    int64_t size = cost_;
+    if (vector_axis_) size *= ceil_div(vector_loop().step, width_);
+    bool innermost = true;
+    for (Loop& loop : std::views::reverse(strategy_.loops)) {
+      const bool within = loop.kind == Loop::Kind::kWithinTile;
+      const int64_t trips = within ? loop.step : ceil_div(extent(loop.axis), loop.step);
+      // Only unrolled neighbours can be joined into whole-vector accesses.
+      const bool interleaves = loop.kind == Loop::Kind::kPlain && trips <= kMaxInterleave &&
+                               vector_axis_ && lies_between_lanes(loop.axis) &&
+                               strategy_.cycles > (repeats_ ? 100 : 4'000);
+      if (!within) {
+        loop.unrolled = trips == 1 || (innermost && size * trips <= (interleaves ? 4 : 1) * budget);
+      }
+      innermost &= loop.unrolled;
+      const bool has_tail = !within && !loop.overlaps && extent(loop.axis) % loop.step != 0;
+      size = loop.unrolled ? size * trips : size * (has_tail ? 2 : 1) + 6;
+    }
+    strategy_.code_size = size;
+  }
+
+  const Nest& nest_;
+  const Target& target_;
+  bool repeats_;
+  int64_t cost_;
+  std::vector<Access> accesses_;
+  int widest_ = 1;
+  int64_t width_ = 1;  // the lanes of one vector
+  int64_t accumulators_ = 0;
+  int64_t running_ = 0;
+  bool ordered_ = false;
+  bool updates_ = false;
+  std::optional<size_t> vector_axis_;
+  Strategy strategy_;
+};
+
+}  // namespace
+
+Strategy choose_strategy(const Nest& nest, const Target& target, bool repeats) {
+  return Chooser(nest, target, repeats).choose();
+}
+
+void make_ranged(const Nest& nest, Strategy& strategy) {
+  // The outermost loop that is long enough to share out evenly, or else the longest.
+  constexpr int64_t kLongEnough = 32;
+  Loop* chosen = nullptr;
+  int64_t most_trips = 1;
+  for (Loop& loop : strategy.loops) {
+    const Nest::Axis& axis = nest.axes[loop.axis];
+    if (axis.role != Role::kParallel || loop.unrolled || loop.kind == Loop::Kind::kWithinTile)
+      continue;
+    const int64_t trips = axis.extent / loop.step;
+    if (trips <= most_trips || most_trips >= kLongEnough) continue;
+    chosen = &loop;
+    most_trips = trips;
+  }
+  if (chosen == nullptr) return;
+  chosen->is_ranged = true;
+  const int64_t extent = nest.axes[chosen->axis].extent;
+  strategy.range = chosen->overlaps ? extent : most_trips * chosen->step;
+  const int64_t tasks =
+      strategy.cycles < kCyclesWorthThreads ? 1 : strategy.cycles / kCyclesPerTask;
+  strategy.grain = ceil_div(ceil_div(strategy.range, chosen->step), tasks) * chosen->step;
+}
+
+}  // namespace pronghorn::loops

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/target.h"
+#include "loops/nest.h"
+
+namespace pronghorn::loops {
+
+// How a nest is run. It depends on the nest and the target alone, and never on the thread count, so
+// that sums are always taken in one order.
+struct Strategy {
+  struct Loop {
+    enum class Kind : uint8_t {
+      kPlain,
+      kVector,     // takes `step` points at a time, one per lane
+      kTiles,      // takes `step` points at a time, for the kWithinTile loop further in
+      kWithinTile  // over those `step` points
+    };
+    size_t axis;
+    Kind kind = Kind::kPlain;
+    int64_t step = 1;
+    bool unrolled = false;
+    // A short last step moves back to be a whole one, which saves a second copy of the body.
+    bool overlaps = false;
+    // It covers only the function's [begin, end), so that threads can share the nest.
+    bool is_ranged = false;
+  };
+
+  std::vector<Loop> loops;  // outermost first, with reduced axes innermost
+  int64_t range = 1;        // of the ranged loop
+  int64_t grain = 1;        // the least part of the range that is worth a thread
+  int64_t cycles = 0;       // roughly, of the whole nest
+  int64_t code_size = 0;    // roughly, in instructions
+};
+
+// `repeats` says whether the nest is inside a loop, where unrolling pays for its compile time.
+Strategy choose_strategy(const Nest& nest, const Target& target, bool repeats);
+
+// Lets one loop be split between threads, or shared by nests that differ only in its length.
+void make_ranged(const Nest& nest, Strategy& strategy);
+
+}  // namespace pronghorn::loops

@@ -1,0 +1,109 @@
+#include "runtime/program.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include "base/overloaded.h"
+#include "runtime/allocator.h"
+#include "runtime/thread_pool.h"
+
+namespace pronghorn::runtime {
+namespace {
+
+using Frame = absl::InlinedVector<void*, 32>;
+
+const std::atomic<int32_t> kNoAttention = 0;
+
+// Exceptions cannot unwind through generated code, so they wait in the run.
+template <typename Work>
+int32_t status_of(Run& run, const Work& work) noexcept {
+  try {
+    work();
+    return 0;
+  } catch (...) {
+    run.error = std::current_exception();
+    return 1;
+  }
+}
+
+void call(Entry function, void* const* frame, Run& run) {
+  if (function(frame, 0, 0, &run) != 0) std::rethrow_exception(run.error);
+}
+
+}  // namespace
+
+Program::Program(CallTable table, std::vector<Entry> functions)
+    : table_(std::move(table)), functions_(std::move(functions)), routines_(table_.sites.size()) {
+  for (size_t site = 0; site < routines_.size(); ++site) {
+    const auto* routine = std::get_if<CallTable::RoutineCall>(&table_.sites[site].callee);
+    if (routine == nullptr) continue;
+    const RoutineTypes types{routine->operands, routine->results};
+    routines_[site] =
+        std::visit([&](const auto& spec) { return make_routine(spec, types); }, routine->spec);
+  }
+}
+
+void Program::run(Context& context, std::span<void* const> arguments) const {
+  run_tiles(context, table_.procedures.back(), arguments, {}, 0, 1);
+}
+
+void Program::run_tiles(Context& context, const CallTable::Procedure& procedure,
+                        std::span<void* const> arguments,
+                        std::span<const CallTable::Argument> steps, int64_t begin,
+                        int64_t end) const {
+  const Allocation arena =
+      procedure.arena_bytes > 0 ? Allocation(procedure.arena_bytes) : Allocation();
+  Frame frame(arguments.begin(), arguments.end());
+  frame.push_back(arena.data());
+  for (const Bytes& constant : procedure.constants) {
+    frame.push_back(const_cast<std::byte*>(constant.data()));
+  }
+  Run run{context.attention != nullptr ? context.attention : &kNoAttention, this, &context, {}};
+  for (int64_t tile = begin; tile < end; ++tile) {
+    for (size_t i = 0; i < steps.size(); ++i) {
+      frame[i] = static_cast<std::byte*>(arguments[i]) + tile * steps[i].tile_step;
+    }
+    call(functions_[procedure.function], frame.data(), run);
+  }
+}
+
+void Program::launch(Run& run, void* const* frame, int64_t site) const {
+  const auto& [callee, places] = table_.sites[site];
+  Frame arguments;
+  arguments.reserve(places.size());
+  for (const CallTable::Argument& place : places) {
+    arguments.push_back(static_cast<std::byte*>(frame[place.slot]) + place.offset);
+  }
+  std::visit(
+      Overloaded{
+          [&](const CallTable::Kernel& kernel) {
+            const auto work = [&](int64_t begin, int64_t end, int /*worker*/) {
+              functions_[kernel.function](arguments.data(), begin, end, nullptr);
+            };
+            if (kernel.range <= kernel.grain) return work(0, kernel.range, 0);
+            parallel_for(kernel.range, kernel.grain, work);
+          },
+          [&](const CallTable::Segment& part) { call(functions_[part.function], frame, run); },
+          [&](const CallTable::Tiles& tiles) {
+            const auto work = [&](int64_t begin, int64_t end, int /*worker*/) {
+              run_tiles(*run.context, table_.procedures[tiles.procedure], arguments,
+                        table_.sites[site].arguments, begin, end);
+            };
+            if (tiles.count <= tiles.grain) return work(0, tiles.count, 0);
+            parallel_for(tiles.count, tiles.grain, work);
+          },
+          [&](const CallTable::RoutineCall&) {
+            routines_[site]->run(*run.context, arguments.data());
+          },
+      },
+      callee);
+}
+
+int32_t pronghorn_launch(Run* run, void* const* frame, int64_t site) noexcept {
+  return status_of(*run, [&] { run->program->launch(*run, frame, site); });
+}
+
+int32_t pronghorn_attend(Run* run) noexcept {
+  return status_of(*run, [&] { run->context->attend(*run->context); });
+}
+
+}  // namespace pronghorn::runtime

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/bytes.h"
+#include "runtime/context.h"
+#include "runtime/routine.h"
+
+namespace pronghorn::runtime {
+
+class Program;
+
+// One thread's part in a run. Generated code reads the first member.
+struct Run {
+  const std::atomic<int32_t>* attention;
+  const Program* program;
+  Context* context;
+  std::exception_ptr error;  // why the status is not zero
+};
+
+// Every generated function. It finds its arrays through `frame`, and returns a status.
+using Entry = int32_t (*)(void* const* frame, int64_t begin, int64_t end, Run* run);
+
+// The arguments of each call that generated code makes. They are data so that the code holds no
+// addresses or sizes, and programs can share it.
+struct CallTable {
+  // frame[slot] + offset in the caller's frame, plus `tile_step` for each tile before this one.
+  struct Argument {
+    uint32_t slot = 0;
+    int64_t offset = 0;
+    int64_t tile_step = 0;
+  };
+
+  // A function whose frame is the arguments, run over [0, range) in parts of at least `grain`.
+  struct Kernel {
+    uint32_t function;
+    int64_t range;
+    int64_t grain;
+  };
+  // A part of the caller, which shares its frame.
+  struct Segment {
+    uint32_t function;
+  };
+  // A procedure, run once for each tile.
+  struct Tiles {
+    uint32_t procedure;
+    int64_t count;
+    int64_t grain;
+  };
+  struct RoutineCall {
+    RoutineSpec spec;
+    std::vector<ArrayType> operands;
+    std::vector<ArrayType> results;
+  };
+  struct Site {
+    std::variant<Kernel, Segment, Tiles, RoutineCall> callee;
+    std::vector<Argument> arguments;
+  };
+
+  // Its frame is its arguments, then an arena, then its constants.
+  struct Procedure {
+    uint32_t function = 0;
+    int64_t arena_bytes = 0;
+    std::vector<Bytes> constants;
+  };
+
+  std::vector<Site> sites;
+  std::vector<Procedure> procedures;  // the last is the program's entry
+};
+
+// Machine code joined with its call table, ready to run on any number of threads at once.
+class Program {
+ public:
+  Program(CallTable table, std::vector<Entry> functions);
+
+  const CallTable& table() const { return table_; }
+  // Throws Error.
+  void run(Context& context, std::span<void* const> arguments) const;
+  void launch(Run& run, void* const* frame, int64_t site) const;
+
+ private:
+  void run_tiles(Context& context, const CallTable::Procedure& procedure,
+                 std::span<void* const> arguments, std::span<const CallTable::Argument> steps,
+                 int64_t begin, int64_t end) const;
+
+  CallTable table_;
+  std::vector<Entry> functions_;
+  std::vector<std::unique_ptr<Routine>> routines_;  // by site
+};
+
+// What generated code calls by name. Each returns a status.
+extern "C" int32_t pronghorn_launch(Run* run, void* const* frame, int64_t site) noexcept;
+extern "C" int32_t pronghorn_attend(Run* run) noexcept;
+
+}  // namespace pronghorn::runtime

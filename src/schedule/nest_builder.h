@@ -1,0 +1,86 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include <deque>
+#include <vector>
+
+#include "loops/nest.h"
+#include "schedule/write.h"
+
+namespace pronghorn::schedule {
+
+// A stored value that a nest loads.
+struct Read {
+  graph::Value value;
+  // Each point reads only the element that has the point's own row-major position.
+  bool is_pointwise;
+};
+using Reads = absl::InlinedVector<Read, 4>;
+
+// Turns writes into a nest, inlining every value that is not stored.
+class NestBuilder {
+ public:
+  // The strides of a stored value; its array in the nest starts at its first element.
+  using Strides = absl::FunctionRef<Dims(graph::Value)>;
+
+  NestBuilder(const graph::Function& function, const std::vector<bool>& stored,
+              const Domain& domain, Strides strides);
+
+  // Later writes get the value of a kCompute or kRunning one without a load, so `keep` may be
+  // false.
+  void add(const Write& write, bool keep = true);
+  // Writes `source`, which has the domain's size, to a last array that has these strides.
+  void add_copy(graph::Value source, const Dims& strides);
+
+  const Reads& reads() const { return reads_; }
+  // The value behind each of the nest's arrays.
+  const graph::Values& arrays() const { return arrays_; }
+  loops::Nest& nest() { return nest_; }
+
+ private:
+  using Id = loops::Nest::Id;
+  using Indices = absl::InlinedVector<loops::Index, 4>;
+  // A number for an index into an array, so that elementwise chains pass an integer along.
+  using Point = uint32_t;
+
+  Point intern(Indices indices);
+  Point unflatten(const loops::Index& position, const Dims& shape);
+  loops::Index offset(const Indices& indices, const Dims& strides);
+  Indices mapped(const graph::AffineMap& map, Point point) const;
+
+  Id emit(loops::Nest::Expression expression);
+  Id apply(Primitive op, DType dtype, absl::InlinedVector<Id, 3> operands);
+  Id constant(Scalar value);
+  Id get(graph::Value value, Point point);
+  Id load(graph::Value value, Point point);
+  Id compute(graph::Value value, Point point);
+  Id compute_short_reduction(const graph::Node& reduce, Point point);
+  loops::Index start_variable(Id start, int64_t limit);
+  Id is_valid_start(Id start, int64_t limit);
+
+  uint32_t array_for(graph::Value value);
+  uint32_t new_array(graph::Value value, const Dims& strides);
+  loops::Nest::Target target(graph::Value value, const Indices& indices, Id element);
+  void add_reduce(const Write& write, Point point);
+  void add_scatter(const Write& write, Point point);
+
+  const graph::Function& function_;
+  const std::vector<bool>& stored_;
+  Strides strides_;
+  loops::Nest nest_;
+  loops::Index position_;
+  Reads reads_;
+  graph::Values arrays_;
+  std::vector<Dims> array_strides_;
+  std::deque<Indices> points_;
+  absl::flat_hash_map<Indices, Point> point_numbers_;
+  absl::flat_hash_map<std::pair<graph::Value, Point>, Id> known_;
+  absl::flat_hash_map<graph::Value, Id> own_;
+  absl::flat_hash_map<graph::Value, uint32_t> array_numbers_;
+  absl::flat_hash_map<graph::Value, uint32_t> read_numbers_;
+  absl::flat_hash_map<std::pair<Id, int64_t>, loops::Atom> starts_;
+};
+
+}  // namespace pronghorn::schedule

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <span>
+#include <vector>
+
+#include "loops/strategy.h"
+#include "schedule/plan.h"
+
+namespace pronghorn::schedule {
+
+// Divides a procedure between functions. A long-running nest is a kernel: a function of its own,
+// which threads share and equal nests reuse. Short ones are written out in segments, each small
+// enough to compile quickly. What is left is the driver, which holds only calls and control flow.
+class Partition {
+ public:
+  struct NestInfo {
+    loops::Strategy strategy;
+    bool is_kernel = false;
+  };
+  // Where a buffer is used.
+  struct Usage {
+    static constexpr int kNowhere = -1;
+    static constexpr int kWidely = -2;
+    int segment = kNowhere;  // the one segment, if there is one and no call is passed the buffer
+  };
+
+  Partition(const Procedure& procedure, const Target& target, bool repeats);
+
+  const NestInfo& nest(const Step& step) const { return nests_.at(&step); }
+  bool is_inline(const Step& step) const;
+  // The steps of the segment that starts at `step`, if one does.
+  std::span<const Step> segment_at(const Step& step) const;
+  // Whether the buffer can be a variable of the one segment that uses it.
+  bool is_local(BufferId buffer) const;
+
+ private:
+  int64_t measure(const Block& block, bool repeats);
+  void divide(const Block& block);
+  void claim(std::span<const Step> steps, int segment);
+
+  const Procedure& procedure_;
+  const Target& target_;
+  absl::flat_hash_map<const Step*, NestInfo> nests_;
+  absl::flat_hash_map<const Step*, int64_t> sizes_;  // of inline code
+  absl::flat_hash_map<const Step*, size_t> segment_lengths_;
+  std::vector<Usage> usages_;
+};
+
+// The most that a buffer kept in a segment's own variables may hold.
+inline constexpr int64_t kMaxLocalBytes = 256;
+
+}  // namespace pronghorn::schedule

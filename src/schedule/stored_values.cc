@@ -1,0 +1,236 @@
+#include "schedule/stored_values.h"
+
+#include <algorithm>
+
+namespace pronghorn::schedule {
+namespace {
+
+using namespace graph;
+
+constexpr int64_t kMaxShortReduction = 4;
+// LLVM's time grows faster than a block's length, and this also bounds recursion.
+constexpr int64_t kMaxInlinedCost = 600;
+// Repeating this many instructions costs less than a trip through memory.
+constexpr int64_t kMaxRepeatedCost = 5;
+// Below this, a trip through memory is as quick as an instruction and quicker to compile.
+constexpr int64_t kSmallBytes = 4096;
+constexpr size_t kMaxPlaces = 8;
+
+int64_t reduced_terms(const Function& function, const Node& node) {
+  return product(pick(function.type(node.operands[0]).shape, node.as<Reduce>().axes));
+}
+
+class Chooser {
+ public:
+  explicit Chooser(const Function& function)
+      : function_(function),
+        uses_(count_uses(function)),
+        stored_(function.size()),
+        estimates_(function.size()),
+        places_(function.size()) {}
+
+  std::vector<bool> choose() {
+    store_what_is_needed_in_memory();
+    for (Value value = 0; value < function_.size(); ++value) estimate(value);
+    for (Value value = function_.size(); value-- > 0;) decide(value);
+    return std::move(stored_);
+  }
+
+ private:
+  // Of computing one element from values that will probably be stored.
+  struct Estimate {
+    int64_t cost = 0;
+    int64_t bytes_read = 0;
+    int64_t depth = 0;  // the cost if nothing more is stored than must be
+  };
+  // A spot in some nest's body where a value is wanted, and how many times that spot runs.
+  struct Place {
+    uint32_t id;
+    int64_t evaluations;
+    int64_t copies;
+  };
+  using Places = absl::InlinedVector<Place, 2>;
+
+  bool is_generated(Value value) const {
+    const Node& base = function_[strip_index_maps(function_, value)];
+    return base.is<ScalarConstant>() || base.is<Iota>();
+  }
+
+  bool is_formula(const Node& node) const {
+    return node.is<Elementwise>() || node.is<Gather>() ||
+           (node.is<Result>() && is_short_reduction(function_, function_[node.operands[0]]));
+  }
+
+  void store(Value value) { stored_[value] = stored_[value] || !is_generated(value); }
+
+  void store_what_is_needed_in_memory() {
+    std::vector<bool> overwritten(function_.size());
+    for (Value value = 0; value < function_.size(); ++value) {
+      const Node& node = function_[value];
+      if (!is_tuple(node.op) && !is_formula(node) && !is_index_map(node)) store(value);
+      if (node.is<Dot>() || (is_tuple(node.op) && !node.is<Reduce>() && !node.is<Scatter>())) {
+        for (Value operand : node.operands) store(strip_index_maps(function_, operand));
+      }
+      for (int64_t i = 0; i < node.result_count; ++i) {
+        if (node.is<Reduce>()) store(node.operands[node.result_count + i]);
+        const int64_t operand = overwritten_operand(node, i);
+        if (operand < 0) continue;
+        store(node.operands[operand]);
+        overwritten[node.operands[operand]] = true;
+      }
+      if (node.is<Case>()) {
+        for (Value operand : node.operands) overwritten[operand] = true;
+      }
+    }
+    for (Value result : function_.results) store(result);
+
+    // Copying a small part out early lets the whole be overwritten in place.
+    for (Value value = 0; value < function_.size(); ++value) {
+      const Node& node = function_[value];
+      if (!node.is<Gather>() && !node.is<View>()) continue;
+      const ArrayType& whole = function_.type(node.operands[0]);
+      if (overwritten[node.operands[0]] && whole.bytes() > 256 &&
+          2 * node.type.size() <= whole.size()) {
+        store(value);
+      }
+    }
+  }
+
+  bool is_cheap(Value value) const {
+    const ArrayType& type = function_.type(value);
+    const Estimate& estimate = estimates_[value];
+    if (type.bytes() < kSmallBytes) return estimate.cost <= 1 && estimate.bytes_read <= 8;
+    return estimate.cost <= kMaxRepeatedCost && estimate.bytes_read <= byte_width(type.dtype);
+  }
+
+  // What a reader of `value` pays.
+  Estimate as_operand(Value value) const {
+    const Node& node = function_[value];
+    const Estimate load{0, byte_width(node.type.dtype),
+                        stored_[value] ? 0 : estimates_[value].depth};
+    const bool shared = is_formula(node) && uses_[value] > 1 && !is_cheap(value);
+    return stored_[value] || shared ? load : estimates_[value];
+  }
+
+  void estimate(Value value) {
+    const Node& node = function_[value];
+    Estimate& total = estimates_[value];
+    if (is_index_map(node)) {
+      const Value operand = node.operands[0];
+      total = as_operand(operand);
+      if (node.type.size() >= 4 * function_.type(operand).size()) total = {0, 0, total.depth};
+      total.depth += node.is<View>() ? 0 : 1;
+    } else if (is_formula(node)) {
+      const Node& op = node.is<Result>() ? function_[node.operands[0]] : node;
+      const int64_t copies = op.is<Reduce>() ? reduced_terms(function_, op) : 1;
+      int64_t own = op.is<Elementwise>() ? info(op.as<Elementwise>().primitive).cost : 1;
+      int64_t deepest = 0;
+      for (size_t i = 0; i < op.operands.size(); ++i) {
+        if (i > 0 && op.operands[i] == op.operands[i - 1]) continue;
+        const Estimate operand = as_operand(op.operands[i]);
+        if (op.is<Gather>() && i > 0 && operand.bytes_read > 0) own += 8;
+        total.cost += operand.cost;
+        total.bytes_read += operand.bytes_read;
+        // A shared operand is emitted once however many paths lead to it.
+        if (uses_[op.operands[i]] > 1) {
+          deepest = std::max(deepest, operand.depth);
+        } else {
+          total.depth += operand.depth;
+        }
+      }
+      total = {(total.cost + own) * copies, total.bytes_read * copies,
+               (total.depth + deepest + std::max<int64_t>(own, 1)) * copies};
+    }
+    if (total.depth > kMaxInlinedCost) store(value);
+  }
+
+  bool should_store(Value value) const {
+    const Places& places = places_[value];
+    if (places.size() > kMaxPlaces) return !is_cheap(value) || estimates_[value].depth > 16;
+    int64_t evaluations = 0;
+    int64_t copies = 0;
+    for (const Place& place : places) {
+      evaluations += place.evaluations;
+      copies += place.copies;
+    }
+    const bool repeats_work = evaluations > function_.type(value).size();
+    const bool repeats_code = (copies - 1) * estimates_[value].cost > 48;
+    return (repeats_work || repeats_code) && !is_cheap(value);
+  }
+
+  void want(Value value, const Places& places) {
+    Places& known = places_[value];
+    for (const Place& place : places) {
+      if (known.size() > kMaxPlaces) return;
+      if (std::ranges::count(known, place.id, &Place::id) == 0) known.push_back(place);
+    }
+  }
+
+  // The same spots, reading at other indices.
+  Places moved(Places places, int64_t copies = 1) {
+    for (Place& place : places) {
+      place = {next_place_++, place.evaluations * copies, place.copies * copies};
+    }
+    return places;
+  }
+
+  Places own_nest(int64_t points) { return {{next_place_++, points, 1}}; }
+
+  void decide(Value value) {
+    const Node& node = function_[value];
+    if (is_formula(node) && !stored_[value]) stored_[value] = should_store(value);
+    const Places places = stored_[value] ? own_nest(node.type.size()) : places_[value];
+    if (node.is<Elementwise>() || node.is<Cumulative>()) {
+      for (Value operand : node.operands) want(operand, places);
+    } else if (is_index_map(node) || node.is<Gather>() || node.is<Barrier>()) {
+      want(node.operands[0], moved(places));
+      for (Value start : std::span(node.operands).subspan(1)) want(start, places);
+    } else if (is_formula(node)) {
+      const Node& reduce = function_[node.operands[0]];
+      want(reduce.operands[0], moved(places, reduced_terms(function_, reduce)));
+      want(reduce.operands[1], moved(places));
+    } else if (node.is<Scatter>() || (node.is<Reduce>() && !is_short_reduction(function_, node))) {
+      const int64_t points =
+          function_.type(node.operands[node.is<Scatter>() ? node.result_count : 0]).size();
+      const Places nest = own_nest(points);
+      for (Value operand : node.operands) want(operand, nest);
+    } else if (node.is<Concatenate>() || node.is<Pad>()) {
+      for (Value operand : node.operands) want(operand, own_nest(function_.type(operand).size()));
+    }
+  }
+
+  const Function& function_;
+  std::vector<uint32_t> uses_;
+  std::vector<bool> stored_;
+  std::vector<Estimate> estimates_;
+  std::vector<Places> places_;
+  uint32_t next_place_ = 0;
+};
+
+}  // namespace
+
+std::vector<bool> choose_stored_values(const Function& function) {
+  return Chooser(function).choose();
+}
+
+bool is_index_map(const Node& node) {
+  return node.is<View>() || node.is<Reshape>() ||
+         (node.is<Barrier>() && !node.as<Barrier>().copies);
+}
+
+Value strip_index_maps(const Function& function, Value value) {
+  while (is_index_map(function[value])) value = function[value].operands[0];
+  return value;
+}
+
+bool is_short_reduction(const Function& function, const Node& node) {
+  return node.is<Reduce>() && single_primitive(*node.as<Reduce>().combiner) &&
+         reduced_terms(function, node) <= kMaxShortReduction;
+}
+
+int64_t overwritten_operand(const Node& node, int64_t index) {
+  if (node.is<Scatter>() || node.is<While>()) return index;
+  return node.is<Library>() ? node.as<Library>().aliased_operands[index] : -1;
+}
+
+}  // namespace pronghorn::schedule

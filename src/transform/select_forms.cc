@@ -1,0 +1,96 @@
+#include "transform/select_forms.h"
+
+#include <algorithm>
+
+#include "graph/rewriter.h"
+#include "transform/products.h"
+
+namespace pronghorn::transform {
+namespace {
+
+using namespace graph;
+using enum Primitive;
+
+constexpr size_t kMaxMergedPieces = 64;
+
+// The gradient of slicing is a sum of padded slices. Where at most one term is not constant at each
+// position, that is one concatenation.
+std::optional<Tensor> add_disjoint_pieces(Tensor x, Tensor y) {
+  Builder& builder = *x.builder;
+  const Node a = builder.node(x);
+  const Node b = builder.node(y);
+  if (!a.is<Concatenate>() || a.op != b.op ||
+      a.operands.size() + b.operands.size() > kMaxMergedPieces) {
+    return std::nullopt;
+  }
+  const int64_t axis = a.as<Concatenate>().axis;
+  Dims cuts = {0};
+  for (const Node* node : {&a, &b}) {
+    int64_t end = 0;
+    for (Value piece : node->operands) cuts.push_back(end += builder.node(piece).type.shape[axis]);
+  }
+  std::ranges::sort(cuts);
+  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+  std::vector<Tensor> pieces;
+  for (size_t i = 1; i < cuts.size(); ++i) {
+    const Tensor left = slice_axis(x, axis, cuts[i - 1], cuts[i]);
+    const Tensor right = slice_axis(y, axis, cuts[i - 1], cuts[i]);
+    if (!splat_value(builder.function(), left) && !splat_value(builder.function(), right)) {
+      return std::nullopt;
+    }
+    pieces.push_back(left + right);
+  }
+  return concatenate(pieces, axis);
+}
+
+class Selector : public Rewriter {
+ public:
+  explicit Selector(bool optimises) : optimises_(optimises) {}
+
+ private:
+  bool enter(const Function& source) override {
+    uses_ = count_uses(source);
+    // A combiner stays as it is, since its shape tells the scheduler what it is.
+    return source.size() > 3 || std::ranges::any_of(source.nodes, [](const Node& node) {
+             return node.is<Dot>() || node.is<Cumulative>();
+           });
+  }
+
+  Values rewrite(Builder& builder, const Function& source, Value value, Op op,
+                 Values operands) override {
+    const Node& node = source[value];
+    const auto operand = [&](size_t i) { return Tensor{&builder, operands[i]}; };
+    if (node.is<Dot>() && !suits_routine(source, value)) {
+      return {expand_product(operand(0), operand(1), node.as<Dot>(), node.type)};
+    }
+    if (auto* running = std::get_if<Cumulative>(&op); running != nullptr && running->reverse) {
+      const Dims axes = {running->axis};
+      running->reverse = false;
+      return {reverse({&builder, builder.add(op, {reverse(operand(0), axes)}, node.type)}, axes)};
+    }
+    if (optimises_ && (node.is(kAdd) || node.is(kSub))) {
+      const auto is_private = [&](size_t i) { return uses_[node.operands[i]] == 1; };
+      if (node.is(kAdd) && is_private(0) && is_private(1)) {
+        if (const auto joined = add_disjoint_pieces(operand(0), operand(1))) return {*joined};
+      }
+      for (size_t i = 2; is_float(node.type.dtype) && i-- > 0;) {
+        if (!is_private(i) || !builder.node(operands[i]).is(kMul)) continue;
+        const Values factors = builder.node(operands[i]).operands;
+        const Tensor scale{&builder, factors[1]};
+        const bool subtracts = node.is(kSub);
+        return {apply(kFma, {&builder, factors[0]}, subtracts && i == 1 ? -scale : scale,
+                      subtracts && i == 0 ? -operand(1) : operand(1 - i))};
+      }
+    }
+    return clone(builder, source, value, std::move(op), std::move(operands));
+  }
+
+  bool optimises_;
+  std::vector<uint32_t> uses_;
+};
+
+}  // namespace
+
+Region select_forms(const Region& main, bool optimises) { return Selector(optimises).run(main); }
+
+}  // namespace pronghorn::transform

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace pronghorn::transform {
+
+// Takes long reductions in two stages, with chunks that depend on shape alone. Threads share the
+// chunks, column sums walk memory in a few streams, and rounding errors grow more slowly.
+graph::Region split_reductions(const graph::Region& main);
+
+}  // namespace pronghorn::transform
