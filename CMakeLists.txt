@@ -19,7 +19,9 @@ add_link_options(LINKER:--gc-sections LINKER:--build-id)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_library(SLEEF sleef REQUIRED)
 
 # Each folder of src/ is one static library, linked to the layers that it may include.
@@ -46,6 +48,8 @@ pronghorn_layer(loops graph maths)
 pronghorn_layer(schedule loops runtime)
 pronghorn_layer(codegen loops runtime llvm)
 pronghorn_layer(compiler stablehlo transform schedule codegen)
+pronghorn_layer(plugin compiler PkgConfig::xxhash)
+target_compile_definitions(plugin PRIVATE PRONGHORN_VERSION="${PROJECT_VERSION}")
 
 include(cmake/package.cmake)
 if(PRONGHORN_TESTS)

@@ -10,6 +10,7 @@ namespace pronghorn::plugin {
 const std::string& build_identity();
 
 // A 128-bit hash, in hexadecimal.
+inline constexpr size_t kFingerprintLength = 32;
 std::string fingerprint_of(std::string_view bytes);
 
 }  // namespace pronghorn::plugin

@@ -4,6 +4,7 @@
 #include "plugin/compiled_program.h"
 #include "plugin/event.h"
 #include "plugin/loaded_executable.h"
+#include "plugin/serialization.h"
 #include "runtime/ffi/user_data.h"
 
 namespace pronghorn::plugin {
@@ -101,6 +102,11 @@ void define_compiling(FunctionTable& table) {
   });
   table.define<Client_Load>([](abi::ClientLoad& args) {
     args.loaded = load(args.client, given(args.executable, "executable").program, args.options);
+  });
+  table.define<Executable_Serialize>(
+      [](Handle& handle) { return OwnedText::of(serialize(*handle.program)); });
+  table.define<Executable_DeserializeAndLoad>([](abi::DeserializeAndLoad& args) {
+    args.loaded = load(args.client, deserialize(args.bytes.view()), args.options);
   });
 }
 
