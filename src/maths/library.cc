@@ -11,14 +11,14 @@
 
 // The functions for which definitions need SLEEF. These are its variants that are within one ulp,
 // use FMA, and agree at every width.
-#define PRONGHORN_SLEEF_FUNCTIONS(X)                                                    \
-  X(kCbrt, cbrt)                                                                        \
-  X(kSin, sin) X(kCos, cos) X(kTan, tan) X(kAtan2, atan2) X(kAsin, asin) X(kAcos, acos) \
-      X(kErf, erf)
-#define PRONGHORN_SLEEF_VARIANTS(X, name)                                            \
-  X(name, f1, purecfma)                                                              \
-  X(name, f4, avx2128) X(name, f8, avx2) X(name, f16, avx512f) X(name, d1, purecfma) \
-      X(name, d2, avx2128) X(name, d4, avx2) X(name, d8, avx512f)
+// clang-format off
+#define PRONGHORN_SLEEF_FUNCTIONS(X) \
+  X(kCbrt, cbrt) X(kErf, erf) X(kSin, sin) X(kCos, cos) X(kTan, tan) \
+  X(kAsin, asin) X(kAcos, acos) X(kAtan2, atan2)
+#define PRONGHORN_SLEEF_VARIANTS(X, name) \
+  X(name, f1, purecfma) X(name, f4, avx2128) X(name, f8, avx2) X(name, f16, avx512f) \
+  X(name, d1, purecfma) X(name, d2, avx2128) X(name, d4, avx2) X(name, d8, avx512f)
+// clang-format on
 
 // Only their addresses are wanted, and sleef.h hides the widths that this file is not built for.
 #define PRONGHORN_VARIANT(name, type, isa) extern "C" void Sleef_finz_##name##type##_u10##isa();

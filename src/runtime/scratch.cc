@@ -24,26 +24,22 @@ struct ThreadMemory {
   bool is_lent = false;
 };
 
-ThreadMemory& thread_memory() {
-  thread_local ThreadMemory memory;
-  return memory;
-}
-
 }  // namespace
 
 Scratch::Scratch(int64_t bytes) {
-  ThreadMemory& memory = thread_memory();
+  thread_local ThreadMemory memory;
   if (bytes > kThreadBytes || memory.is_lent) {
     own_ = Allocation(bytes);
     data_ = own_.data();
   } else {
     memory.is_lent = true;
+    is_lent_ = &memory.is_lent;
     data_ = memory.data.get();
   }
 }
 
 Scratch::~Scratch() {
-  if (own_.data() == nullptr) thread_memory().is_lent = false;
+  if (is_lent_ != nullptr) *is_lent_ = false;
 }
 
 }  // namespace pronghorn::runtime

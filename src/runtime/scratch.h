@@ -22,7 +22,8 @@ class Scratch {
   }
 
  private:
-  Allocation own_;  // empty while the thread's memory is borrowed
+  bool* is_lent_ = nullptr;  // the thread's flag, if its memory is borrowed
+  Allocation own_;
   std::byte* data_;
 };
 

@@ -59,7 +59,7 @@ class Signal {
   bool changes_soon(uint32_t seen) const {
     if (value() != seen) return true;
     const auto start = std::chrono::steady_clock::now();
-    for (auto waited = start - start; waited < kYieldTime;
+    for (auto waited = 0ns; waited < kYieldTime;
          waited = std::chrono::steady_clock::now() - start) {
       if (waited > kPollTime) sched_yield();
       for (int i = 0; i < 32; ++i) {

@@ -198,12 +198,12 @@ class Contraction final : public Routine {
 
 int64_t panel_width(DType dtype) {
   const Target& target = host_target();
-  return contraction::usual_tile_vectors(target.isa) * target.vector_bytes / byte_width(dtype);
+  return contraction::max_tile_vectors(target.isa) * target.vector_bytes / byte_width(dtype);
 }
 
 int64_t panel_height() {
   const Isa isa = host_target().isa;
-  return contraction::tile_rows(isa, contraction::usual_tile_vectors(isa));
+  return contraction::tile_rows(isa, contraction::max_tile_vectors(isa));
 }
 
 std::unique_ptr<Routine> make_routine(const ContractionSpec& spec, RoutineTypes types) {

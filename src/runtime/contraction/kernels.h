@@ -12,14 +12,12 @@ namespace pronghorn::runtime::contraction {
 
 using OffsetSpan = std::span<const int64_t>;
 
-// A register tile is `tile_rows` rows of this many vectors, unless all the columns fit in one tile.
-constexpr int usual_tile_vectors(Isa isa) { return isa == Isa::kAvx512 ? 4 : 2; }
-constexpr int max_tile_vectors(Isa isa) { return usual_tile_vectors(isa) + 1; }
+// A register tile is `tile_rows` rows of up to this many vectors.
+constexpr int max_tile_vectors(Isa isa) { return isa == Isa::kAvx512 ? 4 : 2; }
 // Two FMA units of latency four need eight sums in flight. Rows beyond eight would not leave a
 // general register for each, and wider tiles are limited by the vector registers.
 constexpr int tile_rows(Isa isa, int64_t vectors) {
-  const int usual = usual_tile_vectors(isa);
-  return 2 * vectors <= usual ? 8 : vectors <= usual ? 6 : 4;
+  return 2 * vectors <= max_tile_vectors(isa) ? 8 : 6;
 }
 
 // Element (i, j) is data[rows[i] + columns[j]].

@@ -220,8 +220,7 @@ Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType resu
             .n = total_extent(spec.n),
             .k = total_extent(spec.k)};
   plan.lanes = host_target().vector_bytes / byte_width(result);
-  const bool is_one_panel = plan.n <= max_tile_vectors(host_target().isa) * plan.lanes;
-  plan.panel_width = is_one_panel ? round_up(plan.n, plan.lanes) : panel_width(result);
+  plan.panel_width = std::min(panel_width(result), round_up(plan.n, plan.lanes));
   plan.tile_rows = tile_rows(host_target().isa, plan.panel_width / plan.lanes);
   choose_slices(plan);
   choose_rhs_blocks(plan);

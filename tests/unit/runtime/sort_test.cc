@@ -78,8 +78,8 @@ void check(const Spec& routine_spec, const SortSpec& spec, const std::vector<DTy
     const DType dtype = output == SortSpec::kPositions ? kS32 : dtypes[output];
     arrays.emplace_back(results.emplace_back(ArrayType{dtype, {rows, kept}}));
   }
-  std::vector<void*> buffers;
-  for (const Array& array : arrays) buffers.push_back(array.data());
+  std::vector<void*> buffers(arrays.size());
+  std::ranges::transform(arrays, buffers.begin(), &Array::data);
   Context context;
   make_routine(routine_spec, {operands, results})->run(context, buffers.data());
 
