@@ -151,8 +151,24 @@ class Translator {
         arguments);
   }
 
+  Value* call_library_by_lane(const Instruction& i, Value* a, Value* b) {
+    Value* result = llvm::PoisonValue::get(type(i.dtype, i.lanes));
+    for (int lane = 0; lane < i.lanes; ++lane) {
+      llvm::SmallVector<Value*, 2> arguments;
+      for (Value* whole : {a, b}) {
+        if (whole != nullptr) arguments.push_back(b_.CreateExtractElement(whole, lane));
+      }
+      const std::string symbol = maths::library_symbol(i.primitive, i.dtype, 1);
+      result = b_.CreateInsertElement(result, call(symbol, type(i.dtype, 1), arguments), lane);
+    }
+    return result;
+  }
+
   // The library takes scalars and whole vectors, so other widths go piece by piece.
   Value* call_library(const Instruction& i, Value* a, Value* b) {
+    if (i.lanes > 1 && !maths::library_takes_vectors(i.primitive)) {
+      return call_library_by_lane(i, a, b);
+    }
     const int width = byte_width(i.dtype);
     const int lanes = i.lanes == 1 ? 1
                                    : std::clamp<int>(std::bit_ceil<unsigned>(i.lanes), 16 / width,

@@ -33,46 +33,13 @@ namespace {
 using enum Primitive;
 using Address = void (*)();
 using Addresses = absl::flat_hash_map<std::string, Address>;
-// For f32 and then f64: a scalar, and 128, 256 and 512 bits.
-using Variants = std::array<Address, 8>;
-
-// The C library's function, a lane at a time. Every wrapper takes two operands, since a caller
-// that passes one only leaves a register unset.
-template <auto kFunction, typename T, int kBytes>
-struct ByLane {
-  using Vector [[gnu::vector_size(kBytes)]] = T;
-
-  static void apply(Vector& x, const Vector& y) {
-    for (size_t i = 0; i < kBytes / sizeof(T); ++i) x[i] = kFunction(T{x[i]}, T{y[i]});
-  }
-  static T scalar(T x, T y) { return kFunction(x, y); }
-  static Vector sse(Vector x, Vector y) { return apply(x, y), x; }
-  [[gnu::target("avx")]] static Vector avx(Vector x, Vector y) { return apply(x, y), x; }
-  [[gnu::target("avx512f")]] static Vector avx512(Vector x, Vector y) { return apply(x, y), x; }
-};
-
-template <typename Function>
-Address address_of(Function* function) {
-  return reinterpret_cast<Address>(function);
-}
-
-template <auto kFunction>
-Variants by_lane() {
-  return {address_of(ByLane<kFunction, float, 16>::scalar),
-          address_of(ByLane<kFunction, float, 16>::sse),
-          address_of(ByLane<kFunction, float, 32>::avx),
-          address_of(ByLane<kFunction, float, 64>::avx512),
-          address_of(ByLane<kFunction, double, 16>::scalar),
-          address_of(ByLane<kFunction, double, 16>::sse),
-          address_of(ByLane<kFunction, double, 32>::avx),
-          address_of(ByLane<kFunction, double, 64>::avx512)};
-}
 
 std::string symbol_name(Primitive op, DType dtype, int lanes) {
   return fmt::format("pronghorn_{}_{}x{}", info(op).name, name(dtype), lanes);
 }
 
-void add(Addresses& addresses, Primitive op, const Variants& variants) {
+// The variants are for f32 and then f64: a scalar, and 128, 256 and 512 bits.
+void add_widths(Addresses& addresses, Primitive op, const std::array<Address, 8>& variants) {
   const Address* variant = variants.data();
   for (const DType dtype : {DType::kF32, DType::kF64}) {
     for (const int bits : {bit_width(dtype), 128, 256, 512}) {
@@ -81,37 +48,58 @@ void add(Addresses& addresses, Primitive op, const Variants& variants) {
   }
 }
 
+template <typename F32, typename F64>
+void add_scalars(Addresses& addresses, Primitive op, F32* f32, F64* f64) {
+  addresses[symbol_name(op, DType::kF32, 1)] = reinterpret_cast<Address>(f32);
+  addresses[symbol_name(op, DType::kF64, 1)] = reinterpret_cast<Address>(f64);
+}
+
+// The C library's functions, replaced by SLEEF's where those are right and the host runs them.
+// SLEEF's pow overflows early, and its remainder is wrong for large quotients.
 Addresses host_library() {
   Addresses addresses;
-  // SLEEF's pow overflows early, and its remainder is wrong for large quotients.
-  add(addresses, kPow, by_lane<[](auto x, auto y) { return std::pow(x, y); }>());
-  add(addresses, kRem, by_lane<[](auto x, auto y) { return std::fmod(x, y); }>());
-  if (host_target().has_fma) {
+  const auto unary = [&](Primitive op, float (*f32)(float), double (*f64)(double)) {
+    add_scalars(addresses, op, f32, f64);
+  };
+  const auto binary = [&](Primitive op, float (*f32)(float, float), double (*f64)(double, double)) {
+    add_scalars(addresses, op, f32, f64);
+  };
+  binary(kRem, fmodf, fmod);
+  binary(kPow, powf, pow);
+  binary(kAtan2, atan2f, atan2);
+  // The one for doubles is over 3 ulp out.
+  unary(kCbrt, cbrtf, [](double x) { return static_cast<double>(cbrtl(x)); });
+  unary(kExp, expf, exp);
+  unary(kExpm1, expm1f, expm1);
+  unary(kLog, logf, log);
+  unary(kLog1p, log1pf, log1p);
+  unary(kErf, erff, erf);
+  unary(kSin, sinf, sin);
+  unary(kCos, cosf, cos);
+  unary(kTan, tanf, tan);
+  unary(kAsin, asinf, asin);
+  unary(kAcos, acosf, acos);
+  unary(kSinh, sinhf, sinh);
+  unary(kCosh, coshf, cosh);
+  unary(kTanh, tanhf, tanh);
+  unary(kAsinh, asinhf, asinh);
+  unary(kAcosh, acoshf, acosh);
+  unary(kAtanh, atanhf, atanh);
+  if (!host_target().has_fma) return addresses;
 #define PRONGHORN_VARIANT(name, type, isa) Sleef_finz_##name##type##_u10##isa,
 #define PRONGHORN_FUNCTION(op, name) \
-  add(addresses, op, {PRONGHORN_SLEEF_VARIANTS(PRONGHORN_VARIANT, name)});
-    PRONGHORN_SLEEF_FUNCTIONS(PRONGHORN_FUNCTION)
+  add_widths(addresses, op, {PRONGHORN_SLEEF_VARIANTS(PRONGHORN_VARIANT, name)});
+  PRONGHORN_SLEEF_FUNCTIONS(PRONGHORN_FUNCTION)
 #undef PRONGHORN_FUNCTION
 #undef PRONGHORN_VARIANT
-    return addresses;
-  }
-  // Without FMA there are almost no definitions, and the C library does it all.
-  add(addresses, kAtan2, by_lane<[](auto x, auto y) { return std::atan2(x, y); }>());
-#define PRONGHORN_UNARY(op, name) \
-  add(addresses, op, by_lane<[](auto x, auto /*y*/) { return std::name(x); }>());
-  // clang-format off
-  PRONGHORN_UNARY(kCbrt, cbrtl) PRONGHORN_UNARY(kExp, exp) PRONGHORN_UNARY(kExpm1, expm1)
-  PRONGHORN_UNARY(kLog, log) PRONGHORN_UNARY(kLog1p, log1p) PRONGHORN_UNARY(kErf, erf)
-  PRONGHORN_UNARY(kSin, sin) PRONGHORN_UNARY(kCos, cos) PRONGHORN_UNARY(kTan, tan)
-  PRONGHORN_UNARY(kAsin, asin) PRONGHORN_UNARY(kAcos, acos)
-  PRONGHORN_UNARY(kSinh, sinh) PRONGHORN_UNARY(kCosh, cosh) PRONGHORN_UNARY(kTanh, tanh)
-  PRONGHORN_UNARY(kAsinh, asinh) PRONGHORN_UNARY(kAcosh, acosh) PRONGHORN_UNARY(kAtanh, atanh)
-  // clang-format on
-#undef PRONGHORN_UNARY
-                          return addresses;
+  return addresses;
 }
 
 }  // namespace
+
+bool library_takes_vectors(Primitive op) {
+  return library_address(symbol_name(op, DType::kF32, 4)) != nullptr;
+}
 
 std::string library_symbol(Primitive op, DType dtype, int lanes) {
   std::string symbol = symbol_name(op, dtype, lanes);
