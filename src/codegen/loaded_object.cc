@@ -100,4 +100,14 @@ runtime::Entry LoadedObject::entry(const std::string& symbol) const {
   return found->second;
 }
 
+std::span<const std::byte> LoadedObject::extent(const std::string& symbol) const {
+  const auto* begin = reinterpret_cast<const std::byte*>(entry(symbol));
+  const std::byte* end = pages_->data() + pages_->size();
+  for (const auto& [other, address] : entries_) {
+    const auto* start = reinterpret_cast<const std::byte*>(address);
+    if (start > begin) end = std::min(end, start);
+  }
+  return {begin, end};
+}
+
 }  // namespace pronghorn::codegen

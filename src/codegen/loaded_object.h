@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "codegen/code_memory.h"
@@ -17,6 +18,8 @@ class LoadedObject {
 
   const std::string& file() const { return file_; }
   runtime::Entry entry(const std::string& symbol) const;
+  // The function's bytes, with any padding that follows them.
+  std::span<const std::byte> extent(const std::string& symbol) const;
 
  private:
   std::string file_;

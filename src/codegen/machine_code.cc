@@ -6,7 +6,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstdlib>
+#include <fstream>
 #include <mutex>
 
 #include "codegen/object_file.h"
@@ -65,6 +69,18 @@ Cache& cache() {
   return *instance;
 }
 
+// Tells `perf` the names of generated functions, through the file that it looks for.
+void name_for_perf(std::span<const Definition> definitions, const LoadedObject& object) {
+  if (std::getenv("PRONGHORN_PERF_MAP") == nullptr) return;
+  std::ofstream map(fmt::format("/tmp/perf-{}.map", getpid()), std::ios::app);
+  for (const auto& [symbol, function] : definitions) {
+    const auto bytes = object.extent(symbol);
+    map << fmt::format("{:x} {:x} pronghorn {} {}\n", reinterpret_cast<uintptr_t>(bytes.data()),
+                       bytes.size(), function->label, symbol.substr(symbol.size() - 4))
+        << std::flush;
+  }
+}
+
 struct Batch {
   std::vector<Definition> definitions;
   size_t size = 0;
@@ -117,6 +133,7 @@ std::vector<MachineCode> generate(std::span<const loops::Function> functions,
     for (Batch& batch : std::span(batches).subspan(begin, end - begin)) {
       batch.object =
           std::make_shared<const LoadedObject>(compile_object(batch.definitions, target));
+      name_for_perf(batch.definitions, *batch.object);
       cache().add(batch.definitions, batch.object);
     }
   });

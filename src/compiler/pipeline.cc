@@ -7,6 +7,7 @@
 #include "graph/printer.h"
 #include "schedule/lower.h"
 #include "schedule/scheduler.h"
+#include "schedule/tiling/tiling.h"
 #include "stablehlo/reader.h"
 #include "transform/control_flow.h"
 #include "transform/decompose.h"
@@ -36,6 +37,7 @@ Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
   optimise("control_flow", simplify_control_flow);
   apply("select_forms",
         [&](const auto& main) { return select_forms(main, trace.is_enabled("fma")); });
+  optimise("tile", schedule::form_tiles);
   optimise("split_reductions", split_reductions);
 
   const schedule::Options options{trace.is_enabled("fusion"), trace.is_enabled("in_place")};

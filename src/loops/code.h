@@ -80,6 +80,8 @@ struct Function {
   std::vector<int32_t> masks;
   // Whether its speed is worth an optimising code generator's time.
   bool is_hot = true;
+  // What dumps and profilers call it.
+  std::string label;
 };
 
 std::string to_string(const Function& function);

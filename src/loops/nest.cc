@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -135,6 +136,26 @@ int64_t instruction_count(const Nest& nest) {
     if (output.combiner) count += output.combiner->size() - std::ssize(output.combiner->parameters);
   }
   return count;
+}
+
+std::string summary(const Nest& nest) {
+  static constexpr std::array kRoles = {"", "r", "c"};
+  std::vector<std::string> extents;
+  for (const Nest::Axis& axis : nest.axes) {
+    extents.push_back(fmt::format("{}{}", axis.extent, kRoles[static_cast<size_t>(axis.role)]));
+  }
+  std::array<std::pair<int, std::string_view>, kPrimitives.size()> costs;
+  for (const Expression& e : nest.expressions) {
+    if (e.kind != Expression::Kind::kPrimitive) continue;
+    auto& [cost, name] = costs[static_cast<size_t>(e.primitive)];
+    cost += info(e.primitive).cost;
+    name = info(e.primitive).name;
+  }
+  std::ranges::partial_sort(costs, costs.begin() + 3, std::greater());
+  std::vector<std::string_view> names;
+  for (size_t i = 0; i < 3 && costs[i].first > 0; ++i) names.push_back(costs[i].second);
+  if (names.empty()) names = {"copy"};
+  return fmt::format("{}:{}", fmt::join(extents, "x"), fmt::join(names, ","));
 }
 
 std::string to_string(const Nest& nest) {

@@ -90,6 +90,8 @@ void normalize_axes(Nest& nest);
 // Roughly the vector instructions for one point.
 int64_t instruction_count(const Nest& nest);
 
+// One line, as in `64x1000r:max,exp`: the axes, and the costliest operations.
+std::string summary(const Nest& nest);
 std::string to_string(const Nest& nest);
 
 }  // namespace pronghorn::loops

@@ -28,9 +28,10 @@ struct Output {
   Lowered lowered;
   absl::flat_hash_map<const Procedure*, uint32_t> procedures;
 
-  uint32_t add_function(CodeBuilder code, bool is_hot) {
+  uint32_t add_function(CodeBuilder code, std::string label, bool is_hot = true) {
     lowered.functions.push_back(std::move(code).finish());
     lowered.functions.back().is_hot = is_hot;
+    lowered.functions.back().label = std::move(label);
     return static_cast<uint32_t>(lowered.functions.size() - 1);
   }
 };
@@ -67,7 +68,7 @@ class ProcedureLowering {
     } else {
       Unit driver{.is_driver = true};
       emit_steps(driver, body);
-      entry_.function = output_.add_function(std::move(driver.code), false);
+      entry_.function = output_.add_function(std::move(driver.code), "driver", false);
     }
     return std::move(entry_);
   }
@@ -131,8 +132,9 @@ class ProcedureLowering {
     }
     const loops::Strategy& strategy = partition_.nest(step).strategy;
     vectorize(code, nest, strategy, bases);
-    site.callee = CallTable::Kernel{output_.add_function(std::move(code), true), strategy.range,
-                                    strategy.grain};
+    site.callee =
+        CallTable::Kernel{output_.add_function(std::move(code), "kernel " + summary(nest)),
+                          strategy.range, strategy.grain};
     return site;
   }
 
@@ -153,7 +155,8 @@ class ProcedureLowering {
   uint32_t lower_segment(std::span<const Step> steps) {
     Unit unit;
     std::map<BufferId, bool> state;
-    if (std::holds_alternative<Repeat>(steps[0].action)) {
+    const bool is_loop = std::holds_alternative<Repeat>(steps[0].action);
+    if (is_loop) {
       std::vector<BufferId> passed;
       find_state(steps, state, passed);
       for (BufferId buffer : passed) state.erase(buffer);
@@ -170,7 +173,7 @@ class ProcedureLowering {
       unit.code.perform(Opcode::kCopy, home_pointer(unit, buffer), unit.variables[buffer],
                         procedure_.buffers[buffer].bytes);
     }
-    return output_.add_function(std::move(unit.code), true);
+    return output_.add_function(std::move(unit.code), is_loop ? "loop" : "segment");
   }
 
   void emit_steps(Unit& unit, std::span<const Step> steps) {
@@ -256,7 +259,8 @@ Lowered lower(const Procedure& main, const Target& target) {
 std::string to_string(const Lowered& lowered) {
   std::string text;
   for (size_t i = 0; i < lowered.functions.size(); ++i) {
-    text += fmt::format("function {} {{\n{}}}\n", i, to_string(lowered.functions[i]));
+    text += fmt::format("function {} ({}) {{\n{}}}\n", i, lowered.functions[i].label,
+                        to_string(lowered.functions[i]));
   }
   for (size_t i = 0; i < lowered.table.sites.size(); ++i) {
     const std::string callee = std::visit(

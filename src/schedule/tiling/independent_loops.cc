@@ -1,0 +1,299 @@
+#include "schedule/tiling/independent_loops.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "graph/ops.h"
+#include "graph/rewriter.h"
+#include "schedule/stored_values.h"
+#include "schedule/tiling/axis_rules.h"
+
+namespace pronghorn::schedule {
+namespace {
+
+using namespace graph;
+
+// Two vectors of lanes hide some latency. Fewer would make a tile slower than its share.
+constexpr int64_t kMinLanes = 16;
+constexpr int64_t kMinProductLanes = 32;
+// Of the loop's state in one tile, so that it stays in the first cache.
+constexpr int64_t kTileBytes = 8 << 10;
+constexpr int64_t kWantedTiles = 8;
+
+// The reduction in `while any(mask)`, if the body changes no lane where the mask is false.
+std::optional<Value> lane_test(const While& loop) {
+  const Function& condition = *loop.condition;
+  const Node& result = condition[condition.results[0]];
+  if (!result.is<Result>()) return std::nullopt;
+  const Node& any = condition[result.operands[0]];
+  if (!any.is<Reduce>() || single_primitive(*any.as<Reduce>().combiner) != Primitive::kOr) {
+    return std::nullopt;
+  }
+  // In one builder, equal computations are one value.
+  Builder both;
+  const Values parameters = parameters_like(both, condition);
+  const Value test = both.inline_call(condition, parameters)[0];
+  const Values next = both.inline_call(*loop.body, parameters);
+  if (!both.node(test).is<Result>()) return std::nullopt;
+  const Value mask = both.node(both.node(test).operands[0]).operands[0];
+  const bool is_negated = both.node(mask).is(Primitive::kNot);
+  const Value wanted =
+      strip_index_maps(both.function(), is_negated ? both.node(mask).operands[0] : mask);
+  if (both.type(wanted).size() != both.type(mask).size()) return std::nullopt;
+  for (size_t i = 0; i < next.size(); ++i) {
+    const Node& select = both.node(next[i]);
+    if (!select.is(Primitive::kSelect)) return std::nullopt;
+    const Value predicate = strip_index_maps(both.function(), select.operands[0]);
+    const bool keeps_when_false =
+        select.operands[2] == parameters[i] && predicate == strip_index_maps(both.function(), mask);
+    const bool keeps_when_true =
+        is_negated && select.operands[1] == parameters[i] && predicate == wanted;
+    if (!keeps_when_false && !keeps_when_true) return std::nullopt;
+  }
+  return result.operands[0];
+}
+
+// Partitions the axes of all values in a loop into classes that are sliced together or not at all.
+class AxisClasses {
+ public:
+  explicit AxisClasses(const While& loop) { add_loop(loop); }
+
+  size_t find(const Function& function, Value value, int64_t axis) {
+    return root(first_axis_.at(&function)[value] + axis);
+  }
+
+  // What a tile count must divide, or 1 if the class cannot be sliced.
+  int64_t extent(size_t root) const { return extents_[root]; }
+  bool has_products() const { return has_products_; }
+
+  // Nothing if some value has two axes in the class.
+  std::optional<absl::flat_hash_map<const Function*, Dims>> members(size_t wanted) {
+    absl::flat_hash_map<const Function*, Dims> axes;
+    for (const auto& [function, first] : first_axis_) {
+      Dims& found = axes[function] = Dims(function->size(), kWhole);
+      for (Value value = 0; value < function->size(); ++value) {
+        for (int64_t axis = 0; axis < function->type(value).rank(); ++axis) {
+          if (root(first[value] + axis) != wanted) continue;
+          if (std::exchange(found[value], axis) != kWhole) return std::nullopt;
+        }
+      }
+    }
+    return axes;
+  }
+
+ private:
+  struct Ref {
+    const Function& function;
+    Value value;
+  };
+
+  size_t root(size_t id) {
+    while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
+    return id;
+  }
+
+  void unite(size_t a, size_t b) {
+    extents_[a] = std::gcd(extents_[a], extents_[b]);
+    parents_[b] = a;
+  }
+
+  void unite_all(Ref a, Ref b) {
+    for (int64_t axis = 0; axis < a.function.type(a.value).rank(); ++axis) {
+      unite(find(a.function, a.value, axis), find(b.function, b.value, axis));
+    }
+  }
+
+  void add_loop(const While& loop) {
+    const Function& body = *loop.body;
+    if (first_axis_.contains(&body)) return;
+    const bool tests_lanes = !loop.condition->has_effects && !body.has_effects;
+    add_function(*loop.condition, tests_lanes ? lane_test(loop) : std::nullopt);
+    add_function(body, std::nullopt);
+    for (size_t i = 0; i < body.parameters.size(); ++i) {
+      unite_all({body, body.parameters[i]}, {*loop.condition, loop.condition->parameters[i]});
+      if (i < body.results.size()) unite_all({body, body.parameters[i]}, {body, body.results[i]});
+    }
+  }
+
+  void add_function(const Function& function, std::optional<Value> exempt) {
+    if (first_axis_.contains(&function)) return;
+    std::vector<size_t> first;
+    for (const Node& node : function.nodes) {
+      first.push_back(parents_.size());
+      for (int64_t extent : node.type.shape) {
+        parents_.push_back(parents_.size());
+        extents_.push_back(extent);
+      }
+    }
+    first_axis_[&function] = std::move(first);
+    for (Value value = 0; value < function.size(); ++value) {
+      const Node& node = function[value];
+      has_products_ |= node.is<Dot>();
+      if (node.is<While>() || node.is<Case>() || node.is<Call>()) {
+        add_regions(function, value);
+      } else if (!node.is<Parameter>() && !node.is<Result>() && value != exempt) {
+        add_op(function, value);
+      }
+    }
+  }
+
+  void add_regions(const Function& function, Value value) {
+    const Node& node = function[value];
+    const auto* loop = node.get_if<While>();
+    if (loop != nullptr) add_loop(*loop);
+    for (const Region& region : regions(node.op)) {
+      add_function(*region, std::nullopt);
+      for (size_t i = 0; i < region->parameters.size(); ++i) {
+        unite_all({function, node.operands[i + (node.is<Case>() ? 1 : 0)]},
+                  {*region, region->parameters[i]});
+      }
+      for (uint32_t i = 0; i < node.result_count && (loop == nullptr || region == loop->body);
+           ++i) {
+        unite_all({function, result_of(value, i)}, {*region, region->results[i]});
+      }
+    }
+  }
+
+  // Joins the axes that each rule ties together, and rules out every axis that no rule mentions.
+  void add_op(const Function& function, Value value) {
+    const Node& node = function[value];
+    Values arrays = node.operands;
+    for (Value result = value + (is_tuple(node.op) ? 1 : 0); result <= value + node.result_count;
+         ++result) {
+      arrays.push_back(result);
+    }
+    absl::InlinedVector<uint64_t, 8> mentioned(arrays.size());
+    for (int64_t axis = 0; axis < count_loop_axes(function, value); ++axis) {
+      std::optional<AxisRule> rule = axis_rule(function, value, axis);
+      if (!rule || rule->result_axis == AxisRule::kSummed) continue;
+      rule->operand_axes.resize(arrays.size(), rule->result_axis);
+      for (size_t i = 0; i < arrays.size(); ++i) {
+        if (rule->operand_axes[i] == kWhole) continue;
+        mentioned[i] |= uint64_t{1} << rule->operand_axes[i];
+        unite(find(function, arrays[i], rule->operand_axes[i]),
+              find(function, arrays.back(), rule->result_axis));
+      }
+    }
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      for (int64_t axis = 0; axis < function.type(arrays[i]).rank(); ++axis) {
+        if ((mentioned[i] >> axis & 1) == 0) extents_[find(function, arrays[i], axis)] = 1;
+      }
+    }
+  }
+
+  absl::flat_hash_map<const Function*, std::vector<size_t>> first_axis_;  // by value
+  std::vector<size_t> parents_;
+  std::vector<int64_t> extents_;
+  bool has_products_ = false;
+};
+
+class Slicer {
+ public:
+  explicit Slicer(const LoopTiling& tiling) : tiling_(tiling) {}
+
+  Op sliced(Op op) {
+    if (std::holds_alternative<Reduce>(op) || std::holds_alternative<Scatter>(op)) return op;
+    for (Region* region : regions(op)) *region = sliced(**region);
+    return op;
+  }
+
+ private:
+  Region sliced(const Function& source) {
+    if (const auto done = done_.find(&source); done != done_.end()) return done->second;
+    const Dims& axes = tiling_.axes.at(&source);
+    const auto type = [&](Value value) {
+      return sliced_type(source.type(value), axes[value], tiling_.count);
+    };
+    Builder builder;
+    Values parameters;
+    for (Value value : source.parameters) parameters.push_back(builder.parameter(type(value)));
+    const Values results =
+        replay(builder, source, parameters, [&](Value value, Values operands) -> Values {
+          const Node& node = source[value];
+          if (!is_tuple(node.op)) return {builder.add(node.op, std::move(operands), type(value))};
+          std::vector<ArrayType> types;
+          for (uint32_t i = 0; i < node.result_count; ++i)
+            types.push_back(type(result_of(value, i)));
+          return builder.add_tuple(sliced(node.op), std::move(operands), types);
+        });
+    return done_[&source] = std::move(builder).finish(results);
+  }
+
+  const LoopTiling& tiling_;
+  absl::flat_hash_map<const Function*, Region> done_;
+};
+
+}  // namespace
+
+std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value) {
+  const auto* loop = function[value].get_if<While>();
+  if (loop == nullptr || has_effects(*loop) || loop->body->results.empty()) return std::nullopt;
+  const Function& body = *loop->body;
+  // Every array that the loop changes must have the axis, so the smallest offers the fewest.
+  std::optional<Value> state;
+  for (Value carried : std::span(body.parameters).first(body.results.size())) {
+    const ArrayType& type = body.type(carried);
+    if (type.size() >= 2 * kMinLanes && (!state || type.size() < body.type(*state).size()))
+      state = carried;
+  }
+  if (!state) return std::nullopt;
+
+  AxisClasses classes(*loop);
+  for (int64_t axis = 0; axis < body.type(*state).rank(); ++axis) {
+    const size_t lanes = classes.find(body, *state, axis);
+    const int64_t extent = classes.extent(lanes);
+    const int64_t wanted = std::max(kWantedTiles, body.type(*state).bytes() / kTileBytes);
+    const int64_t most =
+        body.type(*state).shape[axis] / (classes.has_products() ? kMinProductLanes : kMinLanes);
+    int64_t count = 1;
+    for (int64_t tiles = 2; tiles <= std::min(most, 4 * wanted) && count < wanted; ++tiles) {
+      if (extent % tiles == 0) count = tiles;
+    }
+    auto axes = count > 1 ? classes.members(lanes) : std::nullopt;
+    if (!axes) continue;
+    LoopTiling tiling{count, {}, *std::move(axes)};
+    for (Value parameter : body.parameters)
+      tiling.operand_axes.push_back(tiling.axes[&body][parameter]);
+    // What has no lanes is repeated in every tile, so it must be small.
+    const bool repeats_little = std::ranges::all_of(body.results, [&](Value result) {
+      return tiling.axes[&body][result] != kWhole || body.type(result).size() < 2 * kMinLanes;
+    });
+    if (repeats_little) return tiling;
+  }
+  return std::nullopt;
+}
+
+Values add_tiled_loop(Builder& builder, const Function& source, Value value,
+                      const LoopTiling& tiling, const Values& operands) {
+  Builder body;
+  Values parameters;
+  std::vector<ArrayType> tile_types;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    tile_types.push_back(
+        sliced_type(builder.type(operands[i]), tiling.operand_axes[i], tiling.count));
+    parameters.push_back(body.parameter(tile_types.back()));
+    if (const auto splat = splat_value(builder.function(), operands[i])) {
+      parameters.back() = constant(body, *splat, tile_types.back().shape);
+    }
+  }
+  std::vector<ArrayType> types = result_types(source, value);
+  tile_types.resize(types.size());
+  Values results = body.add_tuple(Slicer(tiling).sliced(source[value].op), parameters, tile_types);
+
+  // Each tile gives its own copy of a result that has no lanes.
+  Tiled op{nullptr, tiling.count, tiling.operand_axes, {}};
+  for (size_t i = 0; i < types.size(); ++i) {
+    op.result_axes.push_back(std::max<int64_t>(tiling.operand_axes[i], 0));
+    if (tiling.operand_axes[i] != kWhole) continue;
+    results[i] = reshape({&body, results[i]}, join({{1}}, types[i].shape));
+    types[i].shape = join({{tiling.count}}, types[i].shape);
+  }
+  op.body = std::move(body).finish(results);
+  results = builder.add_tuple(std::move(op), operands, types);
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (tiling.operand_axes[i] == kWhole) results[i] = index_axis({&builder, results[i]}, 0, 0);
+  }
+  return results;
+}
+
+}  // namespace pronghorn::schedule

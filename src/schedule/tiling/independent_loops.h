@@ -1,0 +1,27 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+
+#include "graph/builder.h"
+
+// vmap leaves no mark on a program, so the axis along which a loop's lanes never meet is inferred.
+// Each tile of lanes then runs the whole loop on one core, for only as many trips as it needs.
+namespace pronghorn::schedule {
+
+struct LoopTiling {
+  int64_t count;
+  Dims operand_axes;
+  // For each region inside the loop, and each of its values, the axis of lanes or kWhole.
+  absl::flat_hash_map<const graph::Function*, Dims> axes;
+};
+
+// Nothing unless `value` is a loop with enough independent lanes and enough work.
+std::optional<LoopTiling> find_loop_tiling(const graph::Function& function, graph::Value value);
+
+graph::Values add_tiled_loop(graph::Builder& builder, const graph::Function& source,
+                             graph::Value value, const LoopTiling& tiling,
+                             const graph::Values& operands);
+
+}  // namespace pronghorn::schedule

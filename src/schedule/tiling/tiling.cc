@@ -1,0 +1,258 @@
+#include "schedule/tiling/tiling.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+#include "graph/ops.h"
+#include "graph/rewriter.h"
+#include "schedule/stored_values.h"
+#include "schedule/tiling/independent_loops.h"
+#include "schedule/tiling/tile_groups.h"
+#include "transform/products.h"
+
+namespace pronghorn::schedule {
+namespace {
+
+using namespace graph;
+
+// In elements over all nodes: a function with fewer has no group worth tiling.
+constexpr int64_t kMinElements = 100'000;
+
+// The function being rebuilt. Inlined values are copied when a stage first needs them.
+class Outer {
+ public:
+  explicit Outer(const Function& source) : source_(source), copies_(source.size()) {
+    for (Value value : source.parameters) copies_[value] = builder.parameter(source.type(value));
+  }
+
+  Value get(Value value) {
+    if (!copies_[value]) {
+      const Value node = source_[value].is<Result>() ? source_[value].operands[0] : value;
+      add(node, source_[node].op);
+    }
+    return *copies_[value];
+  }
+
+  Values operands_of(Value value) {
+    Values operands;
+    for (Value operand : source_[value].operands) operands.push_back(get(operand));
+    builder.set_location(source_[value].location);
+    return operands;
+  }
+
+  void add(Value value, Op op) {
+    set(value, clone(builder, source_, value, std::move(op), operands_of(value)));
+  }
+
+  void set(Value value, const Values& results) {
+    const bool tuple = is_tuple(source_[value].op);
+    std::ranges::copy(results, copies_.begin() + (tuple ? result_of(value, 0) : value));
+  }
+
+  Builder builder;
+
+ private:
+  const Function& source_;
+  std::vector<std::optional<Value>> copies_;
+};
+
+// Turns one group into a Tiled op.
+class TileBuilder {
+ public:
+  TileBuilder(const Function& source, const std::vector<bool>& stored, Outer& outer, int64_t count)
+      : source_(source), stored_(stored), outer_(outer), op_{nullptr, count} {}
+
+  void add(const Stage& stage) {
+    const Values results = copy(stage);
+    const Value first = is_tuple(source_[stage.node].op) ? result_of(stage.node, 0) : stage.node;
+    for (size_t i = 0; i < results.size(); ++i)
+      known_[{first + i, stage.rule->result_axis}] = results[i];
+  }
+
+  // Adds the op, with the results of these stages.
+  void finish(const std::vector<Stage>& exported) {
+    Values results;
+    std::vector<ArrayType> types;
+    for (const auto& [node, rule] : exported) {
+      const Value first = is_tuple(source_[node].op) ? result_of(node, 0) : node;
+      for (Value value = first; value <= node + source_[node].result_count; ++value) {
+        const Tensor result{&body_, known_.at({value, rule->result_axis})};
+        const bool is_term = rule->result_axis == AxisRule::kSummed;
+        results.push_back(is_term ? reshape(result, join({{1}}, result.shape())) : result);
+        types.push_back({result.dtype(), is_term ? join({{op_.count}}, result.shape())
+                                                 : source_.type(value).shape});
+        op_.result_axes.push_back(is_term ? 0 : rule->result_axis);
+      }
+    }
+    op_.body = std::move(body_).finish(results);
+    const Values made = outer_.builder.add_tuple(op_, operands_, types);
+    const auto* next = made.begin();
+    for (const auto& [node, rule] : exported) {
+      Values values(next, next + std::max<uint32_t>(source_[node].result_count, 1));
+      next += values.size();
+      outer_.set(node, rule->result_axis == AxisRule::kSummed ? sum_terms(node, values) : values);
+    }
+  }
+
+ private:
+  Value parameter(Value outside, int64_t axis) {
+    operands_.push_back(outside);
+    op_.operand_axes.push_back(axis);
+    return body_.parameter(sliced_type(outer_.builder.type(outside), axis, op_.count));
+  }
+
+  Value inside(Value value, int64_t axis) {
+    if (const auto known = known_.find({value, axis}); known != known_.end()) return known->second;
+    const Value made = is_leaf(source_, stored_, value, axis)
+                           ? parameter(outer_.get(value), axis)
+                           : copy(inlined_stage(source_, value, axis))[0];
+    return known_[{value, axis}] = made;
+  }
+
+  Values copy(const Stage& stage) {
+    const Node& node = source_[stage.node];
+    std::vector<ArrayType> types = result_types(source_, stage.node);
+    for (ArrayType& type : types) type = sliced_type(type, stage.rule->result_axis, op_.count);
+    if (const auto product = multiply_by_packed(stage, types[0])) return {*product};
+    Values operands;
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      operands.push_back(inside(node.operands[i], stage.rule->operand_axes[i]));
+    }
+    if (node.is<Reduce>() && stage.rule->result_axis == AxisRule::kSummed) {
+      if (const auto primitive = single_primitive(*node.as<Reduce>().combiner)) {
+        operands[1] = constant(body_, *right_identity(*primitive, types[0].dtype));
+      }
+    }
+    body_.set_location(node.location);
+    if (is_tuple(node.op)) return body_.add_tuple(node.op, operands, types);
+    return {body_.add(node.op, operands, types[0])};
+  }
+
+  // A right operand that every tile shares is packed once, outside.
+  std::optional<Value> multiply_by_packed(const Stage& stage, const ArrayType& type) {
+    const Node& node = source_[stage.node];
+    if (!node.is<Dot>() || stage.rule->operand_axes[1] != kWhole) return std::nullopt;
+    Dot axes = node.as<Dot>();
+    const auto panels = transform::pack_into_panels({&outer_.builder, outer_.get(node.operands[1])},
+                                                    axes, type.dtype);
+    if (!panels) return std::nullopt;
+    const Tensor lhs{&body_, inside(node.operands[0], stage.rule->operand_axes[0])};
+    return reshape(dot(lhs, {&body_, parameter(*panels, kWhole)}, axes, type.dtype), type.shape);
+  }
+
+  Values sum_terms(Value value, Values terms) {
+    const Node& node = source_[value];
+    if (node.is<Dot>()) return {sum({&outer_.builder, terms[0]}, {0})};
+    for (Value initial : std::span(node.operands).subspan(node.result_count)) {
+      terms.push_back(outer_.get(initial));
+    }
+    return outer_.builder.add_tuple(Reduce{{0}, node.as<Reduce>().combiner, true}, terms,
+                                    result_types(source_, value));
+  }
+
+  const Function& source_;
+  const std::vector<bool>& stored_;
+  Outer& outer_;
+  Tiled op_;
+  Builder body_;
+  Values operands_;
+  absl::flat_hash_map<std::pair<Value, int64_t>, Value> known_;
+};
+
+// For each stage's node, whether anything outside its group reads its results.
+std::vector<bool> find_exports(const Function& function, const std::vector<TileGroup>& groups) {
+  constexpr int kNobody = -1;
+  constexpr int kSeveral = -2;
+  std::vector<int> group_of(function.size(), kNobody);
+  for (int g = 0; g < std::ssize(groups); ++g) {
+    for (const Stage& stage : groups[g].stages) group_of[stage.node] = g;
+  }
+  std::vector<int> reader(function.size(), kNobody);
+  for (Value result : function.results) reader[result] = kSeveral;
+  std::vector<bool> exported(function.size());
+  for (Value value = function.size(); value-- > 0;) {
+    const int group = group_of[value] != kNobody ? group_of[value] : reader[value];
+    exported[value] = reader[value] != group;
+    if (group == kNobody) continue;
+    for (Value operand : function[value].operands) {
+      reader[operand] = reader[operand] == kNobody || reader[operand] == group ? group : kSeveral;
+    }
+  }
+  return exported;
+}
+
+Region tile_stages(const Region& region) {
+  const Function& source = *region;
+  int64_t elements = 0;
+  for (const Node& node : source.nodes) elements += std::min(node.type.size(), kMinElements);
+  if (elements < kMinElements) return region;
+  const std::vector<bool> stored = choose_stored_values(source);
+  const std::vector<TileGroup> groups = choose_tile_groups(source, stored);
+  if (groups.empty()) return region;
+
+  const std::vector<bool> exported = find_exports(source, groups);
+  Outer outer(source);
+  for (const auto& [stages, count] : groups) {
+    if (count == 1) {
+      outer.add(stages[0].node, source[stages[0].node].op);
+      continue;
+    }
+    TileBuilder tiles(source, stored, outer, count);
+    std::vector<Stage> exports;
+    for (const Stage& stage : stages) {
+      tiles.add(stage);
+      if (exported[stage.node]) exports.push_back(stage);
+    }
+    tiles.finish(exports);
+  }
+  Values results;
+  for (Value result : source.results) results.push_back(outer.get(result));
+  return std::move(outer.builder).finish(results);
+}
+
+// Outer regions go first, since a loop that runs in tiles needs no more inside.
+class Tiler {
+ public:
+  Region run(const Region& region) {
+    if (const auto done = done_.find(region); done != done_.end()) return done->second;
+    const Function& source = *region;
+    absl::flat_hash_map<Value, std::optional<LoopTiling>> loops;
+    bool changes = false;
+    for (Value value = 0; value < source.size(); ++value) {
+      if (!has_program_regions(source[value])) continue;
+      if ((loops[value] = find_loop_tiling(source, value))) {
+        changes = true;
+        continue;
+      }
+      for (const Region& inner : regions(source[value].op)) changes |= run(inner) != inner;
+    }
+    if (!changes) return done_[region] = tile_stages(region);
+    Builder rebuilt;
+    const Values results = replay(
+        rebuilt, source, parameters_like(rebuilt, source), [&](Value value, Values operands) {
+          Op op = source[value].op;
+          if (has_program_regions(source[value])) {
+            if (loops[value])
+              return add_tiled_loop(rebuilt, source, value, *loops[value], operands);
+            for (Region* inner : regions(op)) *inner = done_.at(*inner);
+          }
+          return clone(rebuilt, source, value, std::move(op), std::move(operands));
+        });
+    return done_[region] = tile_stages(std::move(rebuilt).finish(results));
+  }
+
+ private:
+  static bool has_program_regions(const Node& node) {
+    return node.is<While>() || node.is<Case>() || node.is<Call>();
+  }
+
+  absl::flat_hash_map<Region, Region> done_;
+};
+
+}  // namespace
+
+Region form_tiles(const Region& main) { return Tiler().run(main); }
+
+}  // namespace pronghorn::schedule
