@@ -14,7 +14,7 @@ option(PRONGHORN_TESTS "Build the C++ unit tests" OFF)
 # No contraction: constant folding must round as the generated code does.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
                     -ffp-contract=off -ffunction-sections -fdata-sections)
-add_link_options(LINKER:--gc-sections LINKER:--build-id)
+add_link_options(LINKER:--as-needed,--build-id,--gc-sections)
 
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
