@@ -120,9 +120,12 @@ class Translator {
 
   Value* allocate(int64_t bytes) {
     BasicBlock& entry = function_->getEntryBlock();
-    llvm::AllocaInst* memory = llvm::IRBuilder<>(&entry, entry.begin())
-                                   .CreateAlloca(llvm::ArrayType::get(b_.getInt8Ty(), bytes));
+    llvm::IRBuilder<> prologue(&entry, entry.begin());
+    llvm::AllocaInst* memory = prologue.CreateAlloca(llvm::ArrayType::get(b_.getInt8Ty(), bytes));
     memory->setAlignment(llvm::Align(std::min<uint64_t>(std::bit_ceil<uint64_t>(bytes), 16)));
+    // LLVM 22's SROA can join partial vector stores before their values exist, if loads and stores
+    // are the memory's only users.
+    if (source_.is_hot) prologue.CreateLifetimeStart(memory);
     return memory;
   }
 

@@ -84,11 +84,21 @@ class Chooser {
         widest_ = std::max(widest_, byte_width(dtype));
       }
       updates_ |= output.kind == Nest::Output::Kind::kUpdate;
+      if (output.kind == Nest::Output::Kind::kUpdate) note_order_of_updates(output);
       if (output.kind != Nest::Output::Kind::kReduction) continue;
       accumulators_ += std::ssize(output.targets);
       ordered_ |= !output.reorderable;
     }
     width_ = target_.vector_bytes / widest_;
+  }
+
+  // Unless updates commute, the last one in row-major order must win.
+  void note_order_of_updates(const Nest::Output& output) {
+    const auto op = output.combiner ? single_primitive(*output.combiner) : std::nullopt;
+    if ((op && info(*op).commutative) || !ordered_collisions_.empty()) return;
+    for (size_t a = 0; a < nest_.axes.size(); ++a) {
+      if (nest_.axes[a].role == Role::kColliding) ordered_collisions_.push_back(a);
+    }
   }
 
   uint64_t axes_of(const Index& index, const std::vector<uint64_t>& varies) const {
@@ -124,7 +134,8 @@ class Chooser {
   }
 
   bool can_vectorise(size_t axis) const {
-    if (!is_reduced(axis)) return true;
+    if (!is_reduced(axis))
+      return !contains(ordered_collisions_, axis) || axis == ordered_collisions_.back();
     if (ordered_) return false;
     return running_ == 0 || std::ranges::none_of(std::views::iota(axis + 1, nest_.axes.size()),
                                                  [&](size_t later) { return is_reduced(later); });
@@ -205,6 +216,12 @@ class Chooser {
     }
     std::ranges::stable_sort(strategy_.loops, {},
                              [&](const Loop& loop) { return keys[loop.axis]; });
+    auto next = ordered_collisions_.begin();
+    for (Loop& loop : strategy_.loops) {
+      if (!contains(ordered_collisions_, loop.axis)) continue;
+      loop = {*next, *next == vector_axis_ ? Loop::Kind::kVector : Loop::Kind::kPlain};
+      ++next;
+    }
   }
 
   bool may_repeat_points() const { return !nest_.in_place && !updates_; }
@@ -304,6 +321,7 @@ class Chooser {
   int64_t running_ = 0;
   bool ordered_ = false;
   bool updates_ = false;
+  std::vector<size_t> ordered_collisions_;
   std::optional<size_t> vector_axis_;
   Strategy strategy_;
 };
