@@ -55,6 +55,7 @@ def _serve(connection: Connection, environment: dict[str, str]) -> None:
     is_ours = "pronghorn" in jax.devices()[0].client.platform_version
     assert is_ours or os.environ.get("PRONGHORN") == "off", "JAX is not running on Pronghorn"
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_enable_compilation_cache", False)
     jax.config.update("jax_traceback_in_locations_limit", 0)
     warnings.simplefilter("ignore")
     while program := connection.recv():
