@@ -10,6 +10,7 @@
 #include "schedule/tiling/tiling.h"
 #include "stablehlo/reader.h"
 #include "transform/control_flow.h"
+#include "transform/counted_loop.h"
 #include "transform/decompose.h"
 #include "transform/inline.h"
 #include "transform/select_forms.h"
@@ -35,6 +36,7 @@ Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
   optimise("inline", inline_calls);
   apply("decompose", decompose);
   optimise("control_flow", simplify_control_flow);
+  optimise("counted_loops", exploit_counted_loops);
   apply("select_forms",
         [&](const auto& main) { return select_forms(main, trace.is_enabled("fma")); });
   optimise("tile", schedule::form_tiles);

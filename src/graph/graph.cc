@@ -68,6 +68,11 @@ std::optional<Scalar> splat_value(const Function& function, Value value) {
   return std::nullopt;
 }
 
+bool is_arbitrary(const Function& function, Value value) {
+  if (function[value].is<View>()) value = function[value].operands[0];
+  return function[value].is<ScalarConstant>() && function[value].as<ScalarConstant>().is_arbitrary;
+}
+
 std::optional<Primitive> single_primitive(const Function& combiner) {
   if (combiner.parameters.size() != 2 || combiner.results.size() != 1) return std::nullopt;
   const Node& node = combiner[combiner.results[0]];

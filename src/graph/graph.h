@@ -39,6 +39,7 @@ struct Parameter {
 // Rank 0 and real. A splat is a view of one.
 struct ScalarConstant {
   Scalar value;
+  bool is_arbitrary = false;  // it will never be read, so need not be written
   bool operator==(const ScalarConstant&) const = default;
 };
 
@@ -79,6 +80,7 @@ struct Reshape {
 struct Starts {
   Dims axes;
   Dims limits;
+  bool are_valid = false;  // proven, so that they need no clamp
   bool operator==(const Starts&) const = default;
 };
 
@@ -257,6 +259,8 @@ std::vector<uint32_t> count_uses(const Function& function);
 
 // The constant that fills `value`, if one does.
 std::optional<Scalar> splat_value(const Function& function, Value value);
+
+bool is_arbitrary(const Function& function, Value value);
 
 // The primitive, if `combiner` is just that applied to its two parameters.
 std::optional<Primitive> single_primitive(const Function& combiner);

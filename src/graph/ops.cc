@@ -69,6 +69,11 @@ Tensor zeros(Builder& builder, const ArrayType& type) {
   return is_complex(type.dtype) ? apply(Primitive::kComplex, zero, zero) : zero;
 }
 
+Tensor arbitrary(Builder& builder, const ArrayType& type) {
+  return broadcast(add(builder, ScalarConstant{{type.dtype, 0}, true}, {}, {type.dtype, {}}),
+                   type.shape);
+}
+
 Tensor full(Builder& builder, const ArrayType& type, double value) {
   if (is_complex(type.dtype)) {
     const ArrayType part{real_dtype(type.dtype), type.shape};

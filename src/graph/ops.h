@@ -26,6 +26,8 @@ Tensor constant(Builder& builder, Scalar value, const Dims& shape = {});
 // Dense row-major data; a splat if all its elements are equal.
 Tensor constant(Builder& builder, const ArrayType& type, Bytes data);
 Tensor zeros(Builder& builder, const ArrayType& type);
+// A real array whose every element will be overwritten before it is read.
+Tensor arbitrary(Builder& builder, const ArrayType& type);
 // `value` converted to any type.
 Tensor full(Builder& builder, const ArrayType& type, double value);
 Tensor full_like(Tensor like, double value);

@@ -116,6 +116,34 @@ void Nest::for_each_index(absl::FunctionRef<void(Index&, bool)> visit) {
   }
 }
 
+void remove_unused(Nest& nest) {
+  std::vector<Nest::Id> renamed(nest.expressions.size(), Nest::kNone);
+  const auto for_each_root = [&](const auto& visit) {
+    for (Nest::Output& output : nest.outputs) {
+      if (output.guard != Nest::kNone) visit(output.guard);
+      for (Nest::Target& target : output.targets) {
+        visit(target.value);
+        if (target.initial != Nest::kNone) visit(target.initial);
+      }
+    }
+  };
+  for_each_root([&](Nest::Id id) { renamed[id] = id; });
+  for (Nest::Id id = renamed.size(); id-- > 0;) {
+    if (nest.expressions[id].kind == Expression::Kind::kStart) renamed[id] = id;
+    if (renamed[id] == Nest::kNone) continue;
+    for (Nest::Id operand : nest.expressions[id].operands) renamed[operand] = operand;
+  }
+  Nest::Id kept = 0;
+  for (Nest::Id id = 0; id < renamed.size(); ++id) {
+    if (renamed[id] == Nest::kNone) continue;
+    for (Nest::Id& operand : nest.expressions[id].operands) operand = renamed[operand];
+    if (kept != id) nest.expressions[kept] = std::move(nest.expressions[id]);
+    renamed[id] = kept++;
+  }
+  nest.expressions.resize(kept);
+  for_each_root([&](Nest::Id& id) { id = renamed[id]; });
+}
+
 void normalize_axes(Nest& nest) {
   split_axes(nest);
   while (join_two_axes(nest)) {

@@ -40,7 +40,8 @@ struct Nest {
       kPrimitive,
       kLoad,      // `array` at the offset `index`
       kPosition,  // the value of `index`
-      kStart,     // gives the variable in `index` the operand's value, clamped to its range
+      kStart,     // gives the variable in `index` the operand's value, clamped to its range unless
+                  // `bits`
       kRunning    // `primitive` over the operand's values so far along the reduced axes
     };
     Kind kind;
@@ -83,6 +84,9 @@ struct Nest {
   // An output overwrites an input, so no point may be run twice.
   bool in_place = false;
 };
+
+// Drops the expressions that no output needs.
+void remove_unused(Nest& nest);
 
 // Splits axes so that quotients and remainders vanish, then joins axes that are walked as one.
 void normalize_axes(Nest& nest);

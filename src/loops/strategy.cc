@@ -1,6 +1,7 @@
 #include "loops/strategy.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -67,21 +68,23 @@ class Chooser {
     for (size_t a = 0; a < nest_.axes.size(); ++a)
       varies[nest_.axes[a].variable] = uint64_t{1} << a;
     std::vector<uint64_t> expression_varies;
+    std::array<int64_t, 9> costs{};  // by the width of the result
     for (const Expression& e : nest_.expressions) {
       uint64_t mask = e.kind == Expression::Kind::kStart ? 0 : axes_of(e.index, varies);
       for (Nest::Id operand : e.operands) mask |= expression_varies[operand];
       if (e.kind == Expression::Kind::kStart) varies[e.index.terms[0].atom] = mask;
       if (e.kind == Expression::Kind::kLoad) add_access(e.index, e.dtype, nullptr, varies);
       if (e.kind == Expression::Kind::kRunning) ++running_;
-      if (mask != 0 && e.kind != Expression::Kind::kStart)
-        widest_ = std::max(widest_, byte_width(e.dtype));
+      if (mask != 0 && e.dtype != DType::kBool)
+        costs[byte_width(e.dtype)] +=
+            e.kind == Expression::Kind::kPrimitive ? info(e.primitive).cost : 1;
       expression_varies.push_back(mask);
     }
     for (const Nest::Output& output : nest_.outputs) {
       for (const Nest::Target& target : output.targets) {
         const DType dtype = nest_.arrays[target.array].dtype;
         add_access(target.offset, dtype, &output, varies);
-        widest_ = std::max(widest_, byte_width(dtype));
+        ++costs[byte_width(dtype)];
       }
       updates_ |= output.kind == Nest::Output::Kind::kUpdate;
       if (output.kind == Nest::Output::Kind::kUpdate) note_order_of_updates(output);
@@ -89,7 +92,11 @@ class Chooser {
       accumulators_ += std::ssize(output.targets);
       ordered_ |= !output.reorderable;
     }
-    width_ = target_.vector_bytes / widest_;
+    // The widest type that does a fair share of the work fills one vector; wider ones take several.
+    int bytes = 8;
+    while (bytes > 1 && 5 * costs[bytes] < std::ranges::max(costs)) bytes /= 2;
+    const bool has_wide = costs[4] + costs[8] > 0;
+    width_ = target_.vector_bytes / std::max(bytes, has_wide ? 2 : 1);
   }
 
   // Unless updates commute, the last one in row-major order must win.
@@ -180,7 +187,7 @@ class Chooser {
     double sum = 0;
     double weights = 0;
     for (const Access& access : accesses_) {
-      if (access.steps[axis] == 0) continue;
+      if (access.steps[axis] == 0 || access.steps[axis] == kIrregular) continue;
       const auto weight = static_cast<double>(footprint(access));
       sum += weight * std::log2(static_cast<double>(std::abs(access.steps[axis])));
       weights += weight;
@@ -260,11 +267,11 @@ class Chooser {
     const bool regular = std::ranges::all_of(accesses_, [&](const Access& access) {
       return std::abs(access.steps[*vector_axis_]) <= 1;
     });
-    if (!regular || (running_ > 0 && is_reduced(*vector_axis_))) return 1;
+    if (!regular || (running_ > 0 && is_reduced(*vector_axis_) && cost_ < 64)) return 1;
     if (strategy_.cycles < (repeats_ ? 8 : 4'000)) return 1;
-    if (accumulators_ + running_ > 0) return cost_ <= 12 ? 4 : cost_ <= 48 ? 2 : 1;
+    if (accumulators_ + running_ > 0 && cost_ <= 48) return cost_ <= 12 ? 4 : 2;
     if (cost_ <= 8) return repeats_ ? 2 : 1;
-    return strategy_.cycles > (repeats_ ? 4'000 : 400'000) && cost_ >= 32 && cost_ <= 400 ? 2 : 1;
+    return strategy_.cycles > (repeats_ ? 4'000 : 400'000) && cost_ >= 32 && cost_ <= 600 ? 2 : 1;
   }
 
   void choose_lanes() {
@@ -315,7 +322,7 @@ class Chooser {
   bool repeats_;
   int64_t cost_;
   std::vector<Access> accesses_;
-  int widest_ = 1;
+
   int64_t width_ = 1;  // the lanes of one vector
   int64_t accumulators_ = 0;
   int64_t running_ = 0;

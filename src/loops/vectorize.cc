@@ -194,7 +194,8 @@ class Vectorizer {
       case Expression::Kind::kPrimitive:
         return emit_primitive(code_, e.primitive, e.dtype, operands);
       case Expression::Kind::kPosition: return memory_.value(here(e.index), e.dtype);
-      case Expression::Kind::kStart: return bind_start(e.index.terms[0].atom, operands[0]);
+      case Expression::Kind::kStart:
+        return bind_start(e.index.terms[0].atom, operands[0], e.bits != 0);
       case Expression::Kind::kRunning:
         return accumulators_[next_accumulator_++].run(operands[0], memory_.lanes());
       case Expression::Kind::kLoad: {
@@ -213,13 +214,15 @@ class Vectorizer {
     });
   }
 
-  Ref bind_start(Atom variable, Ref start) {
+  Ref bind_start(Atom variable, Ref start, bool is_valid) {
     const int64_t limit = algebra_[variable].greatest;
     const Kind kind = info(code_.dtype(start)).kind;
     const int bits = std::max(bit_width(code_.dtype(start)), limit > INT32_MAX ? 64 : 32);
     const DType wide = dtype_of(kind, bits);
-    start = code_.apply(kMax, code_.cast(kConvert, start, wide), code_.integer(0, wide));
-    start = code_.apply(kMin, start, code_.integer(limit, wide));
+    start = code_.cast(kConvert, start, wide);
+    if (!is_valid)
+      start = code_.apply(kMin, code_.apply(kMax, start, code_.integer(0, wide)),
+                          code_.integer(limit, wide));
     memory_.bind(variable, code_.cast(kBitcast, start, dtype_of(kSigned, bits)));
     return start;
   }

@@ -9,6 +9,7 @@
 namespace pronghorn::runtime {
 namespace {
 
+using Event = CallTable::Pace::Event;
 using Frame = absl::InlinedVector<void*, 32>;
 
 const std::atomic<int32_t> kNoAttention = 0;
@@ -32,8 +33,13 @@ void call(Entry function, void* const* frame, Run& run) {
 }  // namespace
 
 Program::Program(CallTable table, std::vector<Entry> functions)
-    : table_(std::move(table)), functions_(std::move(functions)), routines_(table_.sites.size()) {
+    : table_(std::move(table)),
+      functions_(std::move(functions)),
+      routines_(table_.sites.size()),
+      pacers_(table_.sites.size()) {
   for (size_t site = 0; site < routines_.size(); ++site) {
+    const auto* pace = std::get_if<CallTable::Pace>(&table_.sites[site].callee);
+    if (pace != nullptr && pace->event == Event::kEnter) pacers_[site] = std::make_unique<Pacer>();
     const auto* routine = std::get_if<CallTable::RoutineCall>(&table_.sites[site].callee);
     if (routine == nullptr) continue;
     const RoutineTypes types{routine->operands, routine->results};
@@ -88,8 +94,16 @@ void Program::launch(Run& run, void* const* frame, int64_t site) const {
               run_tiles(*run.context, table_.procedures[tiles.procedure], arguments,
                         table_.sites[site].arguments, begin, end);
             };
-            if (tiles.count <= tiles.grain) return work(0, tiles.count, 0);
-            parallel_for(tiles.count, tiles.grain, work);
+            // With few tiles for the threads, it is better to share out the work inside each.
+            if (tiles.count == 1 || (tiles.is_divisible && 2 * tiles.count <= thread_count()))
+              return work(0, tiles.count, 0);
+            parallel_for(tiles.count, 1, work);
+          },
+          [&](const CallTable::Pace& pace) {
+            if (pace.event == Event::kEnter && pacers_[site]->enter())
+              run.pacer.reset(pacers_[site].get());
+            if (pace.event == Event::kTrip && run.pacer) run.pacer->start_trip();
+            if (pace.event == Event::kLeave) run.pacer.reset();
           },
           [&](const CallTable::RoutineCall&) {
             routines_[site]->run(*run.context, arguments.data());

@@ -10,6 +10,7 @@
 
 #include "base/bytes.h"
 #include "runtime/context.h"
+#include "runtime/pacer.h"
 #include "runtime/routine.h"
 
 namespace pronghorn::runtime {
@@ -22,6 +23,8 @@ struct Run {
   const Program* program;
   Context* context;
   std::exception_ptr error;  // why the status is not zero
+  // Of the loop that is running, if it has one. It is left however the run ends.
+  std::unique_ptr<Pacer, void (*)(Pacer*)> pacer{nullptr, [](Pacer* held) { held->leave(); }};
 };
 
 // Every generated function. It finds its arrays through `frame`, and returns a status.
@@ -51,15 +54,19 @@ struct CallTable {
   struct Tiles {
     uint32_t procedure;
     int64_t count;
-    int64_t grain;
+    bool is_divisible;  // whether one tile's work can be split between threads
   };
   struct RoutineCall {
     RoutineSpec spec;
     std::vector<ArrayType> operands;
     std::vector<ArrayType> results;
   };
+  // Brackets a loop that may use threads, and marks its trips.
+  struct Pace {
+    enum class Event : uint8_t { kEnter, kTrip, kLeave } event;
+  };
   struct Site {
-    std::variant<Kernel, Segment, Tiles, RoutineCall> callee;
+    std::variant<Kernel, Segment, Tiles, RoutineCall, Pace> callee;
     std::vector<Argument> arguments;
   };
 
@@ -92,6 +99,7 @@ class Program {
   CallTable table_;
   std::vector<Entry> functions_;
   std::vector<std::unique_ptr<Routine>> routines_;  // by site
+  std::vector<std::unique_ptr<Pacer>> pacers_;      // by site
 };
 
 // What generated code calls by name. Each returns a status.

@@ -278,4 +278,6 @@ void parallel_for(int64_t count, int64_t grain, Body body) {
   body(0, count, 0);
 }
 
+bool work_alone(bool alone) { return std::exchange(is_working, alone); }
+
 }  // namespace pronghorn::runtime

@@ -20,4 +20,8 @@ int available_threads();
 void parallel_for(int64_t count, int64_t grain,
                   absl::FunctionRef<void(int64_t begin, int64_t end, int worker)> body);
 
+// Sets whether this thread's parallel_for calls do all their work themselves, as nested ones do,
+// and returns the previous setting.
+bool work_alone(bool alone);
+
 }  // namespace pronghorn::runtime

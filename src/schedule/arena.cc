@@ -41,8 +41,8 @@ class LifetimeFinder {
   void visit(const Block& block) {
     for (const Step& step : block) {
       const auto* repeat = std::get_if<Repeat>(&step.action);
+      use(step);
       if (repeat == nullptr) {
-        use(step);
         for (const Block* branch : blocks_of(step)) visit(*branch);
         continue;
       }

@@ -27,6 +27,7 @@ struct Output {
   const Target& target;
   Lowered lowered;
   absl::flat_hash_map<const Procedure*, uint32_t> procedures;
+  int64_t threaded_sites = 0;
 
   uint32_t add_function(CodeBuilder code, std::string label, bool is_hot = true) {
     lowered.functions.push_back(std::move(code).finish());
@@ -191,6 +192,7 @@ class ProcedureLowering {
   }
 
   void emit(Unit& unit, const Step& step, const RunNest& run) {
+    output_.threaded_sites += partition_.may_use_threads(step) ? 1 : 0;
     if (!partition_.is_inline(step)) return launch(unit, kernel_site(step, run.nest));
     std::vector<Pointer> bases;
     bases.reserve(step.arrays.size());
@@ -201,24 +203,33 @@ class ProcedureLowering {
   void emit(Unit& unit, const Step& step, const RunRoutine& run) {
     CallTable::Site site = site_for(step);
     site.callee = run.call;
+    output_.threaded_sites += partition_.may_use_threads(step) ? 1 : 0;
     launch(unit, std::move(site));
   }
 
   void emit(Unit& unit, const Step& step, const RunProcedure& run) {
     CallTable::Site site = site_for(step);
     for (size_t i = 0; i < step.arrays.size(); ++i) site.arguments[i].tile_step = run.tile_steps[i];
-    site.callee = CallTable::Tiles{lower_procedure(output_, *run.procedure, true), run.tiles, 1};
+    const int64_t threaded_before = output_.threaded_sites;
+    const uint32_t callee = lower_procedure(output_, *run.procedure, true);
+    site.callee = CallTable::Tiles{callee, run.tiles, output_.threaded_sites > threaded_before};
     launch(unit, std::move(site));
   }
 
   void emit(Unit& unit, const Step& step, const Repeat& repeat) {
+    const auto pace = [&, is_paced = partition_.is_paced(step)](CallTable::Pace::Event event) {
+      if (is_paced) launch(unit, {CallTable::Pace{event}});
+    };
+    pace(CallTable::Pace::Event::kEnter);
     unit.code.open(Opcode::kLoop);
+    pace(CallTable::Pace::Event::kTrip);
     emit_steps(unit, repeat.condition);
     unit.code.fence();
     unit.code.perform(Opcode::kBreakUnless,
                       unit.code.reload(pointer(unit, step.arrays[0]), DType::kBool, 1));
     emit_steps(unit, repeat.body);
     unit.code.close();
+    pace(CallTable::Pace::Event::kLeave);
   }
 
   void emit(Unit& unit, const Step& step, const Choose& choose) {
@@ -273,6 +284,7 @@ std::string to_string(const Lowered& lowered) {
               return fmt::format("function {} on {} tiles",
                                  lowered.table.procedures[t.procedure].function, t.count);
             },
+            [](const CallTable::Pace&) { return std::string("pace"); },
             [](const CallTable::RoutineCall&) { return std::string("routine"); },
         },
         lowered.table.sites[i].callee);

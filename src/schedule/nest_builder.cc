@@ -53,7 +53,44 @@ NestBuilder::Id NestBuilder::emit(Nest::Expression expression) {
 }
 
 NestBuilder::Id NestBuilder::apply(Primitive op, DType dtype, absl::InlinedVector<Id, 3> operands) {
+  if (const auto folded = fold_positions(op, dtype, operands)) return *folded;
   return emit({Kind::kPrimitive, dtype, op, std::move(operands)});
+}
+
+NestBuilder::Id NestBuilder::position(const Index& index, DType dtype) {
+  if (index.is_constant()) return constant(Scalar::of_int(dtype, index.constant));
+  return emit({.kind = Kind::kPosition, .dtype = dtype, .index = index});
+}
+
+std::optional<Index> NestBuilder::as_index(Id id) const {
+  const Nest::Expression& e = nest_.expressions[id];
+  if (e.kind == Kind::kPosition) return e.index;
+  if (e.kind != Kind::kConstant || !is_integer(e.dtype)) return std::nullopt;
+  const int64_t value = Scalar{e.dtype, e.bits}.to_int();
+  return value >= 0 && value <= INT32_MAX ? std::optional<Index>(value) : std::nullopt;
+}
+
+// Arithmetic on positions stays an index while it cannot wrap. That turns gathers by computed
+// indices into plain loads, and lets the 64-bit counters of random numbers be as narrow as their
+// range.
+std::optional<NestBuilder::Id> NestBuilder::fold_positions(Primitive op, DType dtype,
+                                                           std::span<const Id> operands) {
+  if (!is_integer(dtype) || bit_width(dtype) < 32 || operands.size() > 2) return std::nullopt;
+  const std::optional<Index> x = as_index(operands.front());
+  const std::optional<Index> y = x ? as_index(operands.back()) : std::nullopt;
+  if (!y) return std::nullopt;
+  std::optional<Index> result;
+  if (op == Primitive::kConvert) result = x;
+  if (op == Primitive::kAdd) result = *x + *y;
+  if (op == Primitive::kSub) result = *x - *y;
+  if (op == Primitive::kMul && y->is_constant()) result = *x * y->constant;
+  if (op == Primitive::kShiftRightLogical && y->is_constant() && y->constant >= 31) result = 0;
+  const auto fits = [&](const Index& index) {
+    const auto [least, greatest] = nest_.algebra.range(index);
+    return least >= 0 && greatest <= INT32_MAX;
+  };
+  if (!fits(*x) || !fits(*y) || !result || !fits(*result)) return std::nullopt;
+  return position(*result, dtype);
 }
 
 NestBuilder::Id NestBuilder::constant(Scalar value) {
@@ -105,21 +142,20 @@ NestBuilder::Id NestBuilder::compute(Value value, Point point) {
     for (Value operand : node.operands) operands.push_back(get(operand, point));
     return apply(elementwise->primitive, node.type.dtype, std::move(operands));
   }
-  if (node.is<Iota>()) {
-    return emit({.kind = Kind::kPosition, .dtype = node.type.dtype, .index = points_[point][0]});
-  }
+  if (node.is<Iota>()) return position(points_[point][0], node.type.dtype);
   const Value operand = node.operands[0];
   if (node.is<Barrier>()) return get(operand, point);
   if (const auto* view = node.get_if<View>()) return get(operand, intern(mapped(view->map, point)));
   if (node.is<Reshape>()) {
-    const Index position = offset(points_[point], row_major_strides(node.type.shape));
-    return get(operand, unflatten(position, function_.type(operand).shape));
+    const Index flat = offset(points_[point], row_major_strides(node.type.shape));
+    return get(operand, unflatten(flat, function_.type(operand).shape));
   }
   if (const auto* gather = node.get_if<Gather>()) {
     Indices indices = mapped(gather->map, point);
     for (size_t j = 0; j < gather->starts.axes.size(); ++j) {
       const Id start = get(node.operands[1 + j], point);
-      indices[gather->starts.axes[j]].add(start_variable(start, gather->starts.limits[j]));
+      indices[gather->starts.axes[j]].add(
+          start_variable(start, gather->starts.limits[j], gather->starts.are_valid));
     }
     return get(operand, intern(std::move(indices)));
   }
@@ -153,14 +189,18 @@ NestBuilder::Id NestBuilder::compute_short_reduction(const Node& reduce, Point p
   return total;
 }
 
-Index NestBuilder::start_variable(Id start, int64_t limit) {
+Index NestBuilder::start_variable(Id start, int64_t limit, bool is_valid) {
   if (limit == 0) return 0;
+  if (const std::optional<Index> index = as_index(start);
+      index && nest_.algebra.range(*index).greatest <= limit)
+    return *index;
   const auto [entry, is_new] = starts_.try_emplace({start, limit}, 0);
   if (is_new) {
     entry->second = nest_.algebra.variable(limit + 1);
     emit({.kind = Kind::kStart,
           .dtype = nest_.expressions[start].dtype,
           .operands = {start},
+          .bits = is_valid ? 1U : 0U,
           .index = Index::of(entry->second)});
   }
   return Index::of(entry->second);
@@ -238,8 +278,9 @@ void NestBuilder::add_scatter(const Write& write, Point point) {
   Indices indices = mapped(scatter.map, point);
   for (size_t j = 0; j < scatter.starts.axes.size(); ++j) {
     const Id start = get(node.operands[2 * node.result_count + j], point);
-    indices[scatter.starts.axes[j]].add(start_variable(start, scatter.starts.limits[j]));
-    if (scatter.clamps) continue;
+    indices[scatter.starts.axes[j]].add(
+        start_variable(start, scatter.starts.limits[j], scatter.starts.are_valid));
+    if (scatter.clamps || scatter.starts.are_valid) continue;
     const Id valid = is_valid_start(start, scatter.starts.limits[j]);
     output.guard = j == 0 ? valid : apply(Primitive::kAnd, DType::kBool, {output.guard, valid});
   }

@@ -57,7 +57,10 @@ class NestBuilder {
   Id load(graph::Value value, Point point);
   Id compute(graph::Value value, Point point);
   Id compute_short_reduction(const graph::Node& reduce, Point point);
-  loops::Index start_variable(Id start, int64_t limit);
+  Id position(const loops::Index& index, DType dtype);
+  std::optional<loops::Index> as_index(Id id) const;
+  std::optional<Id> fold_positions(Primitive op, DType dtype, std::span<const Id> operands);
+  loops::Index start_variable(Id start, int64_t limit, bool is_valid);
   Id is_valid_start(Id start, int64_t limit);
 
   uint32_t array_for(graph::Value value);

@@ -1,5 +1,7 @@
 #include "schedule/partition.h"
 
+#include <algorithm>
+
 namespace pronghorn::schedule {
 namespace {
 
@@ -20,6 +22,31 @@ Partition::Partition(const Procedure& procedure, const Target& target, bool repe
 
 bool Partition::is_inline(const Step& step) const {
   return std::holds_alternative<RunNest>(step.action) && !nest(step).is_kernel;
+}
+
+bool Partition::any_inside(const Step& step, absl::FunctionRef<bool(const Step&)> holds) const {
+  return std::ranges::any_of(blocks_of(step), [&](const Block* block) {
+    return std::ranges::any_of(
+        *block, [&](const Step& inner) { return holds(inner) || any_inside(inner, holds); });
+  });
+}
+
+bool Partition::may_use_threads(const Step& step) const {
+  if (std::holds_alternative<RunNest>(step.action))
+    return nest(step).strategy.range > nest(step).strategy.grain;
+  if (const auto* run = std::get_if<RunRoutine>(&step.action)) {
+    return !std::holds_alternative<runtime::ForeignSpec>(run->call.spec);
+  }
+  const auto* run = std::get_if<RunProcedure>(&step.action);
+  return run != nullptr && run->tiles > 1;
+}
+
+bool Partition::is_paced(const Step& step) const {
+  const auto is_threaded_loop = [&](const Step& loop) {
+    return std::holds_alternative<Repeat>(loop.action) &&
+           any_inside(loop, [&](const Step& inner) { return may_use_threads(inner); });
+  };
+  return is_threaded_loop(step) && !any_inside(step, is_threaded_loop);
 }
 
 std::span<const Step> Partition::segment_at(const Step& step) const {

@@ -30,12 +30,16 @@ class Partition {
 
   const NestInfo& nest(const Step& step) const { return nests_.at(&step); }
   bool is_inline(const Step& step) const;
+  bool may_use_threads(const Step& step) const;
+  // Whether the step is a loop that may use threads, with no such loop inside it.
+  bool is_paced(const Step& step) const;
   // The steps of the segment that starts at `step`, if one does.
   std::span<const Step> segment_at(const Step& step) const;
   // Whether the buffer can be a variable of the one segment that uses it.
   bool is_local(BufferId buffer) const;
 
  private:
+  bool any_inside(const Step& step, absl::FunctionRef<bool(const Step&)> holds) const;
   int64_t measure(const Block& block, bool repeats);
   void divide(const Block& block);
   void claim(std::span<const Step> steps, int segment);

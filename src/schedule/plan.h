@@ -39,7 +39,8 @@ struct RunNest {
 struct RunRoutine {
   runtime::CallTable::RoutineCall call;
 };
-// Runs `condition`, which leaves a bool in the step's one array, and `body` while that holds.
+// Runs `condition`, which leaves a bool in the step's first array, and `body` while that holds.
+// The other arrays last from trip to trip, even if nothing writes them before the loop.
 struct Repeat {
   Block condition;
   Block body;

@@ -102,13 +102,14 @@ class RegionScheduler {
     for (const loops::Nest::Output& written : builder.nest().outputs) {
       for (const auto& target : written.targets) step.arrays[target.array].is_written = true;
     }
+    remove_unused(builder.nest());
     normalize_axes(builder.nest());
     step.action = RunNest{std::move(builder.nest())};
     block_.push_back(std::move(step));
   }
 
   void copy(Value value, const Placement& to) {
-    if (type(value).size() == 0) return;
+    if (type(value).size() == 0 || is_arbitrary(function_, value)) return;
     const Domain domain(function_, {Write::Kind::kCompute, value, type(value).shape});
     const auto strides = [&](Value other) { return storage_.placement(other).strides; };
     NestBuilder builder(function_, stored_, domain, strides);
@@ -248,7 +249,9 @@ class RegionScheduler {
     Repeat repeat{schedule_region(*op.condition, parameters, {&goes_on, 1})};
     for (uint32_t i = 0; i < node.result_count; ++i) parameters[i].is_owned = true;
     repeat.body = schedule_region(*op.body, parameters, carried);
-    block_.push_back({std::move(repeat), {{goes_on.buffer}}});
+    std::vector<Address> arrays = {{goes_on.buffer}};
+    for (const Placement& placement : carried) arrays.push_back({placement.buffer});
+    block_.push_back({std::move(repeat), std::move(arrays)});
   }
 
   void add_op(Value value, const Case& op) {

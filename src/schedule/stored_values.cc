@@ -15,9 +15,17 @@ constexpr int64_t kMaxRepeatedCost = 5;
 // Below this, a trip through memory is as quick as an instruction and quicker to compile.
 constexpr int64_t kSmallBytes = 4096;
 constexpr size_t kMaxPlaces = 8;
+constexpr int64_t kMaxTransposedCost = 12;
 
 int64_t reduced_terms(const Function& function, const Node& node) {
   return product(pick(function.type(node.operands[0]).shape, node.as<Reduce>().axes));
+}
+
+bool is_large_transpose(const Function& function, const Node& node) {
+  const ArrayType& source = function.type(node.operands[0]);
+  return node.is<View>() && node.type.bytes() >= 8 * kSmallBytes &&
+         source.size() == node.type.size() && source.shape.back() >= 16 &&
+         node.type.shape.back() >= 16 && node.as<View>().map.axes.back() != source.rank() - 1;
 }
 
 class Chooser {
@@ -117,6 +125,9 @@ class Chooser {
     Estimate& total = estimates_[value];
     if (is_index_map(node)) {
       const Value operand = node.operands[0];
+      // Only a short body can be unrolled into register tiles.
+      if (is_large_transpose(function_, node) && as_operand(operand).cost > kMaxTransposedCost)
+        store(operand);
       total = as_operand(operand);
       if (node.type.size() >= 4 * function_.type(operand).size()) total = {0, 0, total.depth};
       total.depth += node.is<View>() ? 0 : 1;

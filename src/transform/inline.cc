@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/rewriter.h"
+#include "transform/counted_loop.h"
 
 namespace pronghorn::transform {
 namespace {
@@ -17,27 +18,6 @@ constexpr int64_t kWorthACall = 100;
 constexpr int64_t kShortArray = 64;
 constexpr int64_t kMaxUnrolledTrips = 8;
 constexpr int64_t kMaxUnrolledSize = 1200;
-
-// The trips of a loop that counts up from one constant to another.
-std::optional<int64_t> trip_count(const Builder& builder, const While& loop,
-                                  const Values& operands) {
-  const Function& condition = *loop.condition;
-  const Function& body = *loop.body;
-  const Node& test = condition[condition.results[0]];
-  if (!test.is(Primitive::kLt)) return std::nullopt;
-  const auto* counter = condition[test.operands[0]].get_if<Parameter>();
-  if (counter == nullptr || counter->index >= std::ssize(body.results)) return std::nullopt;
-  const Node& next = body[body.results[counter->index]];
-  if (!next.is(Primitive::kAdd) || next.operands[0] != body.parameters[counter->index] ||
-      !is_signed(next.type.dtype) || bit_width(next.type.dtype) < 32) {
-    return std::nullopt;
-  }
-  const auto first = splat_value(builder.function(), operands[counter->index]);
-  const auto limit = splat_value(condition, test.operands[1]);
-  const auto step = splat_value(body, next.operands[1]);
-  if (!first || !limit || !step || step->to_int() != 1 || first->to_int() < 0) return std::nullopt;
-  return std::max(limit->to_int(), first->to_int()) - first->to_int();
-}
 
 bool is_worth_unrolling(const Function& body, int64_t trips) {
   if (trips <= 1) return true;
@@ -100,9 +80,9 @@ class Inliner : public Rewriter {
         return builder.inline_call(*call->callee, operands);
       }
     } else if (const auto* loop = std::get_if<While>(&op)) {
-      const std::optional<int64_t> trips = trip_count(builder, *loop, operands);
-      if (trips && !loop->condition->has_effects && is_worth_unrolling(*loop->body, *trips)) {
-        for (int64_t trip = 0; trip < *trips; ++trip) {
+      const std::optional<CountedLoop> count = as_counted(builder, *loop, operands);
+      if (count && is_worth_unrolling(*loop->body, count->trips)) {
+        for (int64_t trip = 0; trip < count->trips; ++trip) {
           std::ranges::copy(builder.inline_call(*loop->body, operands), operands.begin());
         }
         operands.resize(source[value].result_count);

@@ -8,6 +8,27 @@ namespace pronghorn::transform {
 
 using namespace graph;
 
+namespace {
+
+// Where the summed axes go among the result's, so that the larger operand is walked in memory
+// order.
+int64_t place_of_terms(Tensor lhs, Tensor rhs, const Dot& dot, int64_t rank) {
+  const bool is_right = rhs.type().size() >= lhs.type().size();
+  const Tensor x = is_right ? rhs : lhs;
+  const Dims& contracting = is_right ? dot.rhs_contracting : dot.lhs_contracting;
+  const Dims free =
+      other_axes(x.rank(), join(is_right ? dot.rhs_batch : dot.lhs_batch, contracting));
+  const auto* view = x.builder->node(x).get_if<View>();
+  const auto depth = [&](int64_t axis) { return view != nullptr ? view->map.axes[axis] : axis; };
+  const int64_t first_free = is_right ? rank - std::ssize(free) : std::ssize(dot.lhs_batch);
+  for (int64_t i = 0; i < std::ssize(free) && !contracting.empty(); ++i) {
+    if (depth(free[i]) > depth(contracting.back())) return first_free + i;
+  }
+  return rank;
+}
+
+}  // namespace
+
 bool suits_routine(const Function& function, Value value) {
   const Node& node = function[value];
   const Dot& dot = node.as<Dot>();
@@ -28,19 +49,25 @@ bool suits_routine(const Function& function, Value value) {
 
 Tensor expand_product(Tensor lhs, Tensor rhs, const Dot& dot, const ArrayType& result) {
   const Dims terms = pick(lhs.shape(), dot.lhs_contracting);
-  const Dims shape = join(result.shape, terms);
-  int64_t next_free = std::ssize(dot.lhs_batch);
+  const int64_t first_term = place_of_terms(lhs, rhs, dot, result.rank());
+  Dims shape = result.shape;
+  shape.insert(shape.begin() + first_term, terms.begin(), terms.end());
+  Dims summed = sequence(std::ssize(terms));
+  for (int64_t& axis : summed) axis += first_term;
+  const Dims kept = other_axes(std::ssize(shape), summed);
+  size_t next_free = dot.lhs_batch.size();
   const auto spread = [&](Tensor x, const Dims& batch, const Dims& contracting) {
     Dims axes(x.rank());
-    for (int64_t i = 0; i < std::ssize(batch); ++i) axes[batch[i]] = i;
-    for (int64_t i = 0; i < std::ssize(terms); ++i) axes[contracting[i]] = result.rank() + i;
-    for (int64_t axis : other_axes(x.rank(), join(batch, contracting))) axes[axis] = next_free++;
+    for (size_t i = 0; i < batch.size(); ++i) axes[batch[i]] = kept[i];
+    for (size_t i = 0; i < terms.size(); ++i) axes[contracting[i]] = summed[i];
+    for (int64_t axis : other_axes(x.rank(), join(batch, contracting)))
+      axes[axis] = kept[next_free++];
     const bool is_narrow = is_float(x.dtype()) && !is_native(x.dtype());
     return broadcast(convert(is_narrow ? convert(x, DType::kF32) : x, result.dtype), shape, axes);
   };
   const Tensor left = spread(lhs, dot.lhs_batch, dot.lhs_contracting);
   const Tensor right = spread(rhs, dot.rhs_batch, dot.rhs_contracting);
-  const Dims summed = other_axes(std::ssize(shape), sequence(result.rank()));
+
   if (result.dtype != DType::kBool) return sum(left * right, summed);
   return reduce(Primitive::kOr, left & right, zeros(*lhs.builder, {DType::kBool, {}}), summed);
 }

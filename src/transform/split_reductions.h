@@ -4,8 +4,9 @@
 
 namespace pronghorn::transform {
 
-// Takes long reductions in two stages, with chunks that depend on shape alone. Threads share the
-// chunks, column sums walk memory in a few streams, and rounding errors grow more slowly.
+// Takes long reductions and combining scatters in two stages, with chunks that depend on shape
+// alone. Threads share the chunks, column sums walk memory in a few streams, and rounding errors
+// grow more slowly.
 graph::Region split_reductions(const graph::Region& main);
 
 }  // namespace pronghorn::transform

@@ -15,7 +15,9 @@ using namespace graph;
 
 // Two vectors of lanes hide some latency. Fewer would make a tile slower than its share.
 constexpr int64_t kMinLanes = 16;
-constexpr int64_t kMinProductLanes = 32;
+// A product wants this many rows, but two tiles of a few rows each still beat one core.
+constexpr int64_t kWantedProductRows = 24;
+constexpr int64_t kMinProductRows = 8;
 // Of the loop's state in one tile, so that it stays in the first cache.
 constexpr int64_t kTileBytes = 8 << 10;
 constexpr int64_t kWantedTiles = 8;
@@ -243,8 +245,15 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
     const size_t lanes = classes.find(body, *state, axis);
     const int64_t extent = classes.extent(lanes);
     const int64_t wanted = std::max(kWantedTiles, body.type(*state).bytes() / kTileBytes);
-    const int64_t most =
-        body.type(*state).shape[axis] / (classes.has_products() ? kMinProductLanes : kMinLanes);
+    const int64_t rows = body.type(*state).shape[axis];
+    const bool has_long_rows =
+        product(std::span(body.type(*state).shape).subspan(axis + 1)) >= kMinLanes;
+    int64_t most = has_long_rows ? std::min(rows, body.type(*state).size() / (4 * kMinLanes))
+                                 : rows / kMinLanes;
+    if (classes.has_products()) {
+      most = std::min(
+          most, std::max(rows / kWantedProductRows, std::min<int64_t>(rows / kMinProductRows, 2)));
+    }
     int64_t count = 1;
     for (int64_t tiles = 2; tiles <= std::min(most, 4 * wanted) && count < wanted; ++tiles) {
       if (extent % tiles == 0) count = tiles;
@@ -273,7 +282,9 @@ Values add_tiled_loop(Builder& builder, const Function& source, Value value,
         sliced_type(builder.type(operands[i]), tiling.operand_axes[i], tiling.count));
     parameters.push_back(body.parameter(tile_types.back()));
     if (const auto splat = splat_value(builder.function(), operands[i])) {
-      parameters.back() = constant(body, *splat, tile_types.back().shape);
+      parameters.back() = is_arbitrary(builder.function(), operands[i])
+                              ? arbitrary(body, tile_types.back())
+                              : constant(body, *splat, tile_types.back().shape);
     }
   }
   std::vector<ArrayType> types = result_types(source, value);

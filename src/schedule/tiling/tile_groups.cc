@@ -26,7 +26,10 @@ constexpr int64_t kWantedTiles = 8;
 // With fewer rows, the contraction routine waits for its other operand.
 constexpr int64_t kMinProductRows = 64;
 // A term of a sum is written and read again, so it must be much smaller than its tile.
-constexpr int64_t kMinTermRatio = 8;
+constexpr int64_t kMinTermRatio = 16;
+// Of a large array whose rows a tile cuts: the prefetchers want pieces at least this long.
+constexpr int64_t kMinReadRunBytes = 1024;
+constexpr int64_t kMinWrittenRunBytes = 128;
 
 // A stored value that a stage reads.
 struct Leaf {
@@ -96,8 +99,17 @@ class Grouper {
     return is_tuple(node.op) && !node.operands.empty() ? operand_type(node, 0) : node.type;
   }
 
-  int64_t result_bytes(Value value) const {
-    return function_.type(is_tuple(function_[value].op) ? result_of(value, 0) : value).bytes();
+  Value first_result(Value value) const {
+    return is_tuple(function_[value].op) ? result_of(value, 0) : value;
+  }
+  int64_t result_bytes(Value value) const { return function_.type(first_result(value)).bytes(); }
+
+  static void limit_cuts(const ArrayType& type, int64_t axis, int64_t run_bytes,
+                         Candidate& candidate) {
+    if (axis < 0 || type.bytes() <= 2 * kTileBytes) return;
+    const int64_t rows = product(std::span(type.shape).first(axis));
+    if (rows > 8)
+      candidate.max_count = std::min(candidate.max_count, type.bytes() / rows / run_bytes);
   }
 
   bool collect(Value value, int64_t axis, bool is_pointwise, Candidate& candidate) {
@@ -106,6 +118,8 @@ class Grouper {
       candidate.extent = std::gcd(candidate.extent, function_.type(value).shape[axis]);
     if (is_leaf(function_, stored_, value, axis)) {
       candidate.leaves.push_back({value, axis, is_pointwise});
+      if (!lines_up(candidate.leaves.back()))
+        limit_cuts(function_.type(value), axis, kMinReadRunBytes, candidate);
       return true;
     }
     const Stage stage = inlined_stage(function_, value, axis);
@@ -162,7 +176,10 @@ class Grouper {
     seen_.clear();
     if (candidate.extent == 1 || !collect_operands(value, *candidate.rule, true, candidate))
       return std::nullopt;
-    candidate.max_count = std::min(max_count(value, *candidate.rule), candidate.extent);
+    limit_cuts(function_.type(first_result(value)), candidate.rule->result_axis,
+               kMinWrittenRunBytes, candidate);
+    candidate.max_count =
+        std::min({candidate.max_count, max_count(value, *candidate.rule), candidate.extent});
     if (candidate.max_count < 4) return std::nullopt;
     return candidate;
   }
