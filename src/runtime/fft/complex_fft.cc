@@ -27,9 +27,10 @@ int64_t lanes() {
 // Radices in the order of their passes. The last pass has no twiddles, which suits the largest.
 Dims factorise(int64_t length) {
   const int twos = std::countr_zero<uint64_t>(length);
-  Dims radices(twos / 2, 4);
+  const int fours = twos == 1 ? 0 : 2 * twos % 3;
+  Dims radices(fours, 4);
+  radices.insert(radices.end(), (twos - 2 * fours) / 3, 8);
   if (twos == 1) radices.push_back(2);
-  if (twos > 1 && twos % 2 == 1) radices.back() = 8;
   length >>= twos;
   for (int64_t factor = 3; factor * factor <= length; factor += 2) {
     for (; length % factor == 0; length /= factor) radices.push_back(factor);

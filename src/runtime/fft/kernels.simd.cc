@@ -127,6 +127,8 @@ Point<T>* run_passes(const std::vector<Pass<T>>& passes, Point<T>* points, Point
       case 5: run_pass<5>(pass, repeats, points, spare); break;
       case 7: run_pass<7>(pass, repeats, points, spare); break;
       case 8: run_pass<8>(pass, repeats, points, spare); break;
+      case 11: run_pass<11>(pass, repeats, points, spare); break;
+      case 13: run_pass<13>(pass, repeats, points, spare); break;
       default: run_pass<kLargestRadix>(pass, repeats, points, spare);
     }
     repeats *= pass.radix;
@@ -155,6 +157,9 @@ struct Group {
     }
   }
 
+  // How far ahead the next group's lines probably are.
+  int64_t to_next() const { return kCount * (starts[1] - starts[0]); }
+
   Element* starts[kCount];
   int64_t step;
   bool is_adjacent = true;
@@ -181,7 +186,10 @@ void load_group(const Group<const Complex<T>>& group, int64_t length, int real, 
     for (; j + kCount / 2 <= length; j += kCount / 2) {
       Vector<T> square[kCount];
       PRONGHORN_UNROLL
-      for (int lane = 0; lane < kCount; ++lane) square[lane] = load(&group.starts[lane][j].re);
+      for (int lane = 0; lane < kCount; ++lane) {
+        __builtin_prefetch(group.starts[lane] + j + group.to_next(), 0, 2);
+        square[lane] = load(&group.starts[lane][j].re);
+      }
       transpose(square);
       PRONGHORN_UNROLL
       for (int i = 0; i < kCount; ++i) parts[2 * j + (i ^ real)] = square[i];
@@ -211,7 +219,10 @@ void store_group(const Group<Complex<T>>& group, int64_t length, int real, T sca
       for (int i = 0; i < kCount; ++i) square[i] = parts[2 * j + (i ^ real)] * scale;
       transpose(square);
       PRONGHORN_UNROLL
-      for (int lane = 0; lane < kCount; ++lane) store(group.starts[lane] + j, square[lane]);
+      for (int lane = 0; lane < kCount; ++lane) {
+        __builtin_prefetch(group.starts[lane] + j + group.to_next(), 0, 2);
+        store(group.starts[lane] + j, square[lane]);
+      }
     }
   }
   for (; j < length; ++j) {

@@ -18,8 +18,24 @@ namespace {
 // vqsort takes 800 ns however few items it gets, which is what ranking 20 vectors takes (AVX2).
 constexpr int64_t kRankedVectors = 20;
 
+// Below one vector, carrying each item down in registers beats the vector kernel's stalls on its
+// own narrow stores.
+template <typename Item>
+void sort_by_insertion(std::span<Item> items) {
+  for (size_t last = 1; last < items.size(); ++last) {
+    Item carried = items[last];
+    for (size_t i = 0; i < last; ++i) {
+      const Item item = items[i];
+      items[i] = std::min(item, carried);
+      carried = std::max(item, carried);
+    }
+    items[last] = carried;
+  }
+}
+
 template <typename Item>
 void sort_on_this_thread(std::span<Item> items) {
+  if (items.size() < 8) return sort_by_insertion(items);
   static const auto sort_by_rank =
       for_host([](auto isa) { return &Kernels<isa, Item>::sort_by_rank; });
   static const int64_t longest_ranked =

@@ -9,30 +9,16 @@
 #include "runtime/sort/items.h"
 
 namespace pronghorn::runtime::sort {
-namespace {
-
-template <typename Element, typename Item>
-void gather_as(std::span<const Item> items, Item mask, const void* source, void* destination) {
-  const auto* elements = static_cast<const Element*>(source);
-  auto* out = static_cast<Element*>(destination);
-  run_pass(std::ssize(items), [=](int64_t begin, int64_t end) {
-    if (elements == nullptr) {
-      for (int64_t i = begin; i < end; ++i) out[i] = items[i] & mask;
-    } else {
-      for (int64_t i = begin; i < end; ++i) out[i] = elements[items[i] & mask];
-    }
-  });
-}
-
-}  // namespace
 
 template <typename Item>
-Permuter<Item>::Permuter(std::span<const SortSpec::Key> keys, std::span<const ArrayType> operands)
-    : position_bits_(std::bit_width<uint64_t>(std::max<int64_t>(operands[0].shape.back() - 1, 0))) {
+Permuter<Item>::Permuter(std::span<const SortSpec::Key> keys, std::span<const ArrayType> operands,
+                         int64_t rows_at_once)
+    : length_(operands[0].shape.back()),
+      position_bits_(std::bit_width<uint64_t>(std::max<int64_t>(rows_at_once * length_ - 1, 0))) {
   const auto make_key = for_host([](auto isa) { return &Kernels<isa, Item>::make_key; });
   for (size_t i = 0; i < keys.size(); ++i) {
     keys_.push_back(make_key(operands[i].dtype, keys[i]));
-    row_bytes_.push_back(operands[i].shape.back() * byte_width(operands[i].dtype));
+    row_bytes_.push_back(length_ * byte_width(operands[i].dtype));
   }
 }
 
@@ -62,10 +48,13 @@ void Permuter<Item>::sort_from(size_t key, Row row, Selection<Item> selection) c
     keys_[key]->pack(elements, selection.part(begin, end), packing);
   });
 
-  // A selection comes in the order of its positions, which is how equal codes stay.
-  if (bits != 0) sort_items(selection.items);
   const size_t next = packing.dropped_bits != 0 ? key : key + 1;
-  if (next != keys_.size()) sort_ties(next, row, selection.items);
+  for (int64_t start = 0; start < count; start += length_) {
+    const std::span items = selection.items.subspan(start, std::min(length_, count - start));
+    // A selection comes in the order of its positions, which is how equal codes stay.
+    if (bits != 0) sort_items(items);
+    if (next != keys_.size()) sort_ties(next, row, items);
+  }
 }
 
 template <typename Item>
@@ -94,14 +83,31 @@ void Permuter<Item>::sort_ties(size_t key, Row row, std::span<Item> items) const
 }
 
 template <typename Item>
-void Permuter<Item>::gather(std::span<const Item> items, const void* source, int bytes,
-                            void* destination) const {
+template <typename Element>
+void Permuter<Item>::gather_as(const Item* items, int64_t rows, int64_t kept, const void* source,
+                               void* destination) const {
   const Item mask = (Item{1} << position_bits_) - 1;
+  const auto* elements = static_cast<const Element*>(source);
+  auto* out = static_cast<Element*>(destination);
+  for (int64_t start = 0; start < rows * length_; start += length_, out += kept) {
+    run_pass(kept, [=](int64_t begin, int64_t end) {
+      if (elements == nullptr) {
+        for (int64_t i = begin; i < end; ++i) out[i] = (items[start + i] & mask) - start;
+      } else {
+        for (int64_t i = begin; i < end; ++i) out[i] = elements[items[start + i] & mask];
+      }
+    });
+  }
+}
+
+template <typename Item>
+void Permuter<Item>::gather(const Item* items, int64_t rows, int64_t kept, const void* source,
+                            int bytes, void* destination) const {
   switch (bytes) {
-    case 1: return gather_as<uint8_t>(items, mask, source, destination);
-    case 2: return gather_as<uint16_t>(items, mask, source, destination);
-    case 4: return gather_as<uint32_t>(items, mask, source, destination);
-    default: return gather_as<uint64_t>(items, mask, source, destination);
+    case 1: return gather_as<uint8_t>(items, rows, kept, source, destination);
+    case 2: return gather_as<uint16_t>(items, rows, kept, source, destination);
+    case 4: return gather_as<uint32_t>(items, rows, kept, source, destination);
+    default: return gather_as<uint64_t>(items, rows, kept, source, destination);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/dispatch.h"
 #include "runtime/routine.h"
 #include "runtime/scratch.h"
 #include "runtime/sort/items.h"
@@ -17,6 +18,7 @@ namespace {
 
 // Sorting takes at least 3 ns an element, so this is over 5 us of work.
 constexpr int64_t kSortedPerThread = 2048;
+constexpr int64_t kElementsAtOnce = 512;
 // u32 items sort twice as fast as u64. Beside a position in a row this long they keep 21 bits of a
 // key, which leaves ties among about 2% of normally distributed floats.
 constexpr int64_t kLongestInNarrowItems = 2048;
@@ -39,6 +41,11 @@ class RowRoutine : public Routine {
   virtual void run_rows(void* const* buffers, int64_t begin, int64_t end) const = 0;
   virtual bool splits_rows() const { return length_ >= 2 * kItemsPerThread; }
 
+  // Short rows go through each pass together.
+  int64_t rows_at_once() const {
+    return std::max<int64_t>(kElementsAtOnce / std::max<int64_t>(length_, 1), 1);
+  }
+
   static std::byte* at(void* buffer, int64_t index, int bytes) {
     return static_cast<std::byte*>(buffer) + index * bytes;
   }
@@ -53,15 +60,15 @@ class ValueSort final : public RowRoutine {
  public:
   ValueSort(const SortSpec& spec, RoutineTypes types)
       : RowRoutine(types.operands[0]),
-        permuter_(spec.keys, types.operands),
+        key_(for_host([](auto isa) { return &Kernels<isa, Item>::make_key; })(
+            types.operands[0].dtype, spec.keys[0])),
         result_(types.operands.size()),
         bytes_(byte_width(types.operands[0].dtype)) {}
 
  private:
   void run_rows(void* const* buffers, int64_t begin, int64_t end) const override {
-    const Key<Item>& key = permuter_.key(0);
-    // Short rows are encoded and decoded many at a time.
-    const int64_t batch = std::max<int64_t>(kSortedPerThread / length_, 1) * length_;
+    const Key<Item>& key = *key_;
+    const int64_t batch = rows_at_once() * length_;
     const Scratch scratch(batch * sizeof(Item));
     for (int64_t start = begin * length_; start < end * length_; start += batch) {
       const std::span codes(scratch.as<Item>(), std::min(batch, end * length_ - start));
@@ -82,7 +89,7 @@ class ValueSort final : public RowRoutine {
     }
   }
 
-  Permuter<Item> permuter_;
+  std::unique_ptr<Key<Item>> key_;
   size_t result_;
   int bytes_;
 };
@@ -93,7 +100,7 @@ class PermutingSort final : public RowRoutine {
  public:
   PermutingSort(const SortSpec& spec, RoutineTypes types)
       : RowRoutine(types.operands[0]),
-        permuter_(spec.keys, types.operands),
+        permuter_(spec.keys, types.operands, rows_at_once()),
         outputs_(spec.outputs),
         first_result_(types.operands.size()),
         kept_(types.results[0].shape.back()),
@@ -107,9 +114,11 @@ class PermutingSort final : public RowRoutine {
 
   void run_rows(void* const* buffers, int64_t begin, int64_t end) const override {
     if (kept_ == 0) return;
-    const Scratch scratch(length_ * sizeof(Item));
-    const std::span items(scratch.as<Item>(), length_);
-    for (int64_t row = begin; row < end; ++row) {
+    const int64_t most = filters() ? 1 : rows_at_once();
+    const Scratch scratch(most * length_ * sizeof(Item));
+    for (int64_t row = begin; row < end; row += most) {
+      const int64_t rows = std::min(most, end - row);
+      const std::span items(scratch.as<Item>(), rows * length_);
       permuter_.sort(buffers, row,
                      filters() ? candidates(at(buffers[0], row * length_, bytes_[0]), items)
                                : Selection<Item>{items, 0});
@@ -117,7 +126,7 @@ class PermutingSort final : public RowRoutine {
         const void* source = outputs_[i] == SortSpec::kPositions
                                  ? nullptr
                                  : at(buffers[outputs_[i]], row * length_, bytes_[i]);
-        permuter_.gather(items.first(kept_), source, bytes_[i],
+        permuter_.gather(items.data(), rows, kept_, source, bytes_[i],
                          at(buffers[first_result_ + i], row * kept_, bytes_[i]));
       }
     }

@@ -143,6 +143,8 @@ TEST(Sort, SharesALongRowBetweenThreads) {
 TEST(Sort, SharesManyRowsBetweenThreads) {
   const SortSpec spec{{{}}, {0}};
   check(spec, spec, {kF32}, 2000, 7, 7, 2);
+  const SortSpec positions{{{}}, {SortSpec::kPositions, 0}};
+  for (int style = 0; style < 3; ++style) check(positions, positions, {kF32}, 999, 7, 7, style);
 }
 
 TEST(TopK, GivesTheStartOfADescendingSort) {
