@@ -6,6 +6,7 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/CommandLine.h>
@@ -24,16 +25,24 @@
 namespace pronghorn::codegen {
 namespace {
 
+// The loop IR has done this work already, or it does not pay: without it the workloads compile a
+// fifth sooner and run as fast. These settings are private, since this copy of LLVM is.
+constexpr std::array kFlags = {"pronghorn",
+                               "-disable-lsr",
+                               "-disable-cgp",
+                               "-disable-constant-hoisting",
+                               "-enable-misched=0",
+                               "-combiner-store-merging=0",
+                               "-combiner-global-alias-analysis=0",
+                               "-combiner-tokenfactor-inline-limit=8"};
+
 void initialize_llvm() {
   static std::once_flag once;
   std::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
-    if (const char* flags = getenv("PH_LLVM")) {
-      const char* argv[] = {"x"};
-      llvm::cl::ParseCommandLineOptions(1, argv, "", nullptr, nullptr, "PH_LLVM");
-      (void)flags;
-    }
+    llvm::cl::ParseCommandLineOptions(kFlags.size(), kFlags.data(), "", &llvm::nulls(), nullptr,
+                                      "PH_LLVM");
   });
 }
 

@@ -160,6 +160,7 @@ struct While {
   static constexpr bool kIsTuple = true;
   Region condition;
   Region body;
+  int64_t trips = 0;  // if known
   bool operator==(const While&) const = default;
 };
 

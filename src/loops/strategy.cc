@@ -16,9 +16,8 @@ using Expression = Nest::Expression;
 using Loop = Strategy::Loop;
 using Role = Nest::Role;
 
-// Instructions that unrolling may bring a nest up to, inside a loop and outside one.
-constexpr int64_t kRepeatedUnrollBudget = 40;
-constexpr int64_t kUnrollBudget = 16;
+// Instructions that unrolling may bring a nest up to, by heat.
+constexpr std::array<int64_t, 3> kUnrollBudgets = {12, 32, 64};
 // Waking a worker and moving its share of the data between caches costs about 3 microseconds.
 constexpr int64_t kCyclesWorthThreads = 30'000;
 constexpr int64_t kCyclesPerTask = 8'000;
@@ -35,8 +34,8 @@ struct Access {
 
 class Chooser {
  public:
-  Chooser(const Nest& nest, const Target& target, bool repeats)
-      : nest_(nest), target_(target), repeats_(repeats), cost_(instruction_count(nest)) {
+  Chooser(const Nest& nest, const Target& target, Heat heat)
+      : nest_(nest), target_(target), heat_(heat), cost_(instruction_count(nest)) {
     survey();
   }
 
@@ -251,7 +250,8 @@ class Chooser {
       });
       if (!transposes || !fits(loop.axis) || !fits(lane_axis)) continue;
       loop = {loop.axis, Loop::Kind::kTiles, width_, false, extent(loop.axis) % width_ != 0};
-      const Loop within{loop.axis, Loop::Kind::kWithinTile, width_, cost_ * width_ <= 256};
+      const Loop within{loop.axis, Loop::Kind::kWithinTile, width_,
+                        cost_ * width_ <= (heat_ == Heat::kCold ? 32 : 256)};
       Loop& lanes = vector_loop();
       lanes.step = width_;
       lanes.overlaps = extent(lane_axis) % width_ != 0;
@@ -267,18 +267,20 @@ class Chooser {
     const bool regular = std::ranges::all_of(accesses_, [&](const Access& access) {
       return std::abs(access.steps[*vector_axis_]) <= 1;
     });
-    if (!regular || (running_ > 0 && is_reduced(*vector_axis_) && cost_ < 64)) return 1;
-    if (strategy_.cycles < (repeats_ ? 8 : 4'000)) return 1;
-    if (accumulators_ + running_ > 0 && cost_ <= 48) return cost_ <= 12 ? 4 : 2;
-    if (cost_ <= 8) return repeats_ ? 2 : 1;
-    return strategy_.cycles > (repeats_ ? 4'000 : 400'000) && cost_ >= 32 && cost_ <= 600 ? 2 : 1;
+    const bool is_short = cost_ < 24;
+    if (heat_ == Heat::kCold || (is_short && !regular) || (updates_ && !regular)) return 1;
+    if (running_ > 0 && is_reduced(*vector_axis_) && cost_ < 64) return 1;
+    if (accumulators_ + running_ > 0 && cost_ <= 12) return 4;
+    if (heat_ == Heat::kWarm) return accumulators_ + running_ > 0 && is_short ? 2 : 1;
+    // Past the registers' number, spills cost more than latency. Timed on AVX2, with 16.
+    return is_short ? 2 : cost_ <= 100 ? 4 : cost_ <= 250 ? 3 : cost_ <= 600 ? 2 : 1;
   }
 
   void choose_lanes() {
     Loop& loop = vector_loop();
     const int64_t points = extent(loop.axis);
     int64_t most = std::min<int64_t>(vectors_wanted() * width_, kMaxLanes);
-    while (most > width_ && most > points) most /= 2;
+    most = std::min(most, std::max(points / width_, int64_t{1}) * width_);
     loop.step = std::min(points, most);
     for (int64_t lanes = most; lanes >= std::max(width_, most / 2); lanes -= width_) {
       if (points % lanes != 0) continue;
@@ -286,17 +288,24 @@ class Chooser {
       return;
     }
     if (points <= loop.step) return;
-    if (points < 4 * loop.step) loop.step = width_;
+    // The step that wastes the fewest lanes, with a little in favour of longer ones.
+    const auto work = [&](int64_t step) {
+      return round_up(points, step) * (3 * step + width_) / step;
+    };
+    for (int64_t lanes = most; lanes >= width_; lanes -= width_) {
+      if (work(lanes) < work(loop.step)) loop.step = lanes;
+    }
     if (is_reduced(loop.axis)) {
       loop.overlaps = may_repeat_points() && running_ == 0 && cost_ > 16;
     } else {
       // Overlapping stores cannot be forwarded to the loads of a short array's next reader.
-      loop.overlaps = may_repeat_points() && (!repeats_ || points > 4 * width_ || cost_ > 16);
+      loop.overlaps =
+          may_repeat_points() && (heat_ == Heat::kCold || points > 4 * width_ || cost_ > 16);
     }
   }
 
   void unroll() {
-    const int64_t budget = repeats_ ? kRepeatedUnrollBudget : kUnrollBudget;
+    const int64_t budget = kUnrollBudgets[static_cast<size_t>(heat_)];
     int64_t size = cost_;
     if (vector_axis_) size *= ceil_div(vector_loop().step, width_);
     bool innermost = true;
@@ -306,7 +315,7 @@ class Chooser {
       // Only unrolled neighbours can be joined into whole-vector accesses.
       const bool interleaves = loop.kind == Loop::Kind::kPlain && trips <= kMaxInterleave &&
                                vector_axis_ && lies_between_lanes(loop.axis) &&
-                               strategy_.cycles > (repeats_ ? 100 : 4'000);
+                               heat_ != Heat::kCold;
       if (!within) {
         loop.unrolled = trips == 1 || (innermost && size * trips <= (interleaves ? 4 : 1) * budget);
       }
@@ -319,7 +328,7 @@ class Chooser {
 
   const Nest& nest_;
   const Target& target_;
-  bool repeats_;
+  Heat heat_;
   int64_t cost_;
   std::vector<Access> accesses_;
 
@@ -335,8 +344,8 @@ class Chooser {
 
 }  // namespace
 
-Strategy choose_strategy(const Nest& nest, const Target& target, bool repeats) {
-  return Chooser(nest, target, repeats).choose();
+Strategy choose_strategy(const Nest& nest, const Target& target, Heat heat) {
+  return Chooser(nest, target, heat).choose();
 }
 
 void make_ranged(const Nest& nest, Strategy& strategy) {

@@ -36,8 +36,10 @@ struct Strategy {
   int64_t code_size = 0;    // roughly, in instructions
 };
 
-// `repeats` says whether the nest is inside a loop, where unrolling pays for its compile time.
-Strategy choose_strategy(const Nest& nest, const Target& target, bool repeats);
+// A nest's share of the program's time, which says how much code it is worth.
+enum class Heat : uint8_t { kCold, kWarm, kHot };
+
+Strategy choose_strategy(const Nest& nest, const Target& target, Heat heat);
 
 // Lets one loop be split between threads, or shared by nests that differ only in its length.
 void make_ranged(const Nest& nest, Strategy& strategy);

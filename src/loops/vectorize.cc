@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -228,8 +229,16 @@ class Vectorizer {
   }
 
   // Lanes that may meet in one element take turns.
-  void emit_update(const Output& output, const Refs& values) {
-    const Ref guard = output.guard == Nest::kNone ? kNoRef : refs_[output.guard];
+  void emit_update(const Output& output, Refs values) {
+    Ref guard = output.guard == Nest::kNone ? kNoRef : refs_[output.guard];
+    const auto primitive = output.combiner ? single_primitive(*output.combiner) : std::nullopt;
+    if (guard != kNoRef && code_.lanes(guard) > 1 && primitive) {
+      // An update that is dropped may as well combine with the identity, which needs no branch.
+      if (const auto identity = right_identity(*primitive, code_.dtype(values[0]))) {
+        values[0] = code_.apply(kSelect, std::exchange(guard, kNoRef), values[0],
+                                code_.constant(*identity));
+      }
+    }
     absl::InlinedVector<Index, 1> offsets;
     absl::InlinedVector<Pointer, 1> pointers;
     for (const Nest::Target& target : output.targets) {

@@ -90,10 +90,11 @@ Dims Layouts::strides(const Function& function, Value value) {
     return dense_strides(node.type.shape, preferred_order(node.type, wish.outer_axes));
   }
   // A product can be written in any layout, which makes a transpose of it free.
-  if (wish.uses == 1) {
+  if (wish.uses == 1 && function[wish.only_user].type.rank() > 0) {
     const Node& user = function[wish.only_user];
     const auto behind = place_behind(function, user, {0, 0, dense_strides(user.type.shape)});
-    if (behind) return behind->strides;
+    if (behind && (user.type.shape.back() >= 16 || node.type.shape.back() < 16))
+      return behind->strides;
   }
   return dense_strides(node.type.shape);
 }

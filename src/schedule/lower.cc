@@ -25,6 +25,7 @@ constexpr int64_t kMaxCachedBytes = 128;
 
 struct Output {
   const Target& target;
+  HeatMap heat;
   Lowered lowered;
   absl::flat_hash_map<const Procedure*, uint32_t> procedures;
   int64_t threaded_sites = 0;
@@ -37,12 +38,12 @@ struct Output {
   }
 };
 
-uint32_t lower_procedure(Output& output, const Procedure& procedure, bool repeats);
+uint32_t lower_procedure(Output& output, const Procedure& procedure);
 
 class ProcedureLowering {
  public:
-  ProcedureLowering(Output& output, const Procedure& procedure, bool repeats)
-      : output_(output), procedure_(procedure), partition_(procedure, output.target, repeats) {
+  ProcedureLowering(Output& output, const Procedure& procedure)
+      : output_(output), procedure_(procedure), partition_(procedure, output.target, output.heat) {
     std::vector<bool> in_arena;
     for (BufferId buffer = 0; buffer < procedure.buffers.size(); ++buffer) {
       in_arena.push_back(procedure.buffers[buffer].kind == Buffer::Kind::kTemporary &&
@@ -211,7 +212,7 @@ class ProcedureLowering {
     CallTable::Site site = site_for(step);
     for (size_t i = 0; i < step.arrays.size(); ++i) site.arguments[i].tile_step = run.tile_steps[i];
     const int64_t threaded_before = output_.threaded_sites;
-    const uint32_t callee = lower_procedure(output_, *run.procedure, true);
+    const uint32_t callee = lower_procedure(output_, *run.procedure);
     site.callee = CallTable::Tiles{callee, run.tiles, output_.threaded_sites > threaded_before};
     launch(unit, std::move(site));
   }
@@ -250,10 +251,10 @@ class ProcedureLowering {
   std::vector<CallTable::Argument> homes_;  // by buffer
 };
 
-uint32_t lower_procedure(Output& output, const Procedure& procedure, bool repeats) {
+uint32_t lower_procedure(Output& output, const Procedure& procedure) {
   const auto known = output.procedures.find(&procedure);
   if (known != output.procedures.end()) return known->second;
-  CallTable::Procedure entry = ProcedureLowering(output, procedure, repeats).run();
+  CallTable::Procedure entry = ProcedureLowering(output, procedure).run();
   std::vector<CallTable::Procedure>& procedures = output.lowered.table.procedures;
   procedures.push_back(std::move(entry));
   return output.procedures[&procedure] = static_cast<uint32_t>(procedures.size() - 1);
@@ -262,8 +263,8 @@ uint32_t lower_procedure(Output& output, const Procedure& procedure, bool repeat
 }  // namespace
 
 Lowered lower(const Procedure& main, const Target& target) {
-  Output output{target};
-  lower_procedure(output, main, false);
+  Output output{target, HeatMap(main, target)};
+  lower_procedure(output, main);
   return std::move(output.lowered);
 }
 

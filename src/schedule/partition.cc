@@ -14,9 +14,9 @@ constexpr int64_t kKernelCycles = 100;
 
 }  // namespace
 
-Partition::Partition(const Procedure& procedure, const Target& target, bool repeats)
-    : procedure_(procedure), target_(target), usages_(procedure.buffers.size()) {
-  measure(procedure.body, repeats);
+Partition::Partition(const Procedure& procedure, const Target& target, const HeatMap& heat)
+    : procedure_(procedure), target_(target), heat_(heat), usages_(procedure.buffers.size()) {
+  measure(procedure.body);
   divide(procedure.body);
 }
 
@@ -60,19 +60,20 @@ bool Partition::is_local(BufferId buffer) const {
          usages_[buffer].segment != Usage::kWidely;
 }
 
-int64_t Partition::measure(const Block& block, bool repeats) {
+int64_t Partition::measure(const Block& block) {
   int64_t total = 0;
   for (const Step& step : block) {
     int64_t size = 0;
     if (const auto* run = std::get_if<RunNest>(&step.action)) {
-      NestInfo info{choose_strategy(run->nest, target_, repeats)};
-      info.is_kernel = info.strategy.cycles >= (repeats ? kRepeatedKernelCycles : kKernelCycles);
+      NestInfo info{choose_strategy(run->nest, target_, heat_.heat(step))};
+      info.is_kernel =
+          info.strategy.cycles >= (heat_.repeats(step) ? kRepeatedKernelCycles : kKernelCycles);
       if (info.is_kernel) make_ranged(run->nest, info.strategy);
       size = info.is_kernel ? 0 : info.strategy.code_size;
       nests_[&step] = std::move(info);
     }
     for (const Block* inner : blocks_of(step)) {
-      size += measure(*inner, repeats || std::holds_alternative<Repeat>(step.action));
+      size += measure(*inner);
     }
     total += sizes_[&step] = size;
   }

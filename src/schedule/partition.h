@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "loops/strategy.h"
+#include "schedule/heat.h"
 #include "schedule/plan.h"
 
 namespace pronghorn::schedule {
@@ -26,7 +27,7 @@ class Partition {
     int segment = kNowhere;  // the one segment, if there is one and no call is passed the buffer
   };
 
-  Partition(const Procedure& procedure, const Target& target, bool repeats);
+  Partition(const Procedure& procedure, const Target& target, const HeatMap& heat);
 
   const NestInfo& nest(const Step& step) const { return nests_.at(&step); }
   bool is_inline(const Step& step) const;
@@ -40,12 +41,13 @@ class Partition {
 
  private:
   bool any_inside(const Step& step, absl::FunctionRef<bool(const Step&)> holds) const;
-  int64_t measure(const Block& block, bool repeats);
+  int64_t measure(const Block& block);
   void divide(const Block& block);
   void claim(std::span<const Step> steps, int segment);
 
   const Procedure& procedure_;
   const Target& target_;
+  const HeatMap& heat_;
   absl::flat_hash_map<const Step*, NestInfo> nests_;
   absl::flat_hash_map<const Step*, int64_t> sizes_;  // of inline code
   absl::flat_hash_map<const Step*, size_t> segment_lengths_;

@@ -44,6 +44,7 @@ struct RunRoutine {
 struct Repeat {
   Block condition;
   Block body;
+  int64_t trips = 0;  // if known
 };
 // By the s32 in the step's one array.
 struct Choose {

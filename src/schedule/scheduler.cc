@@ -246,7 +246,7 @@ class RegionScheduler {
       parameters.push_back({i < node.result_count ? carried.back() : locate(node.operands[i])});
     }
     const Placement goes_on = storage_.temporary({DType::kBool, {}}, {});
-    Repeat repeat{schedule_region(*op.condition, parameters, {&goes_on, 1})};
+    Repeat repeat{schedule_region(*op.condition, parameters, {&goes_on, 1}), {}, op.trips};
     for (uint32_t i = 0; i < node.result_count; ++i) parameters[i].is_owned = true;
     repeat.body = schedule_region(*op.body, parameters, carried);
     std::vector<Address> arrays = {{goes_on.buffer}};

@@ -105,18 +105,14 @@ class RegionCopier {
 
   std::optional<Value> multiply_by_packed(Value value) {
     const Node& node = source_[value];
-    if (!hoists_ || !node.is<Dot>() || !places_[node.operands[1]].is_outside ||
-        !suits_routine(source_, value)) {
-      return std::nullopt;
-    }
-    Dot axes = node.as<Dot>();
-    const auto panels =
-        pack_into_panels({&outer_, places_[node.operands[1]].value}, axes, node.type.dtype);
-    if (!panels) return std::nullopt;
+    if (!hoists_ || !node.is<Dot>() || !suits_routine(source_, value)) return std::nullopt;
+    const size_t side = places_[node.operands[1]].is_outside ? 1 : 0;
+    const Place fixed = places_[node.operands[side]];
+    if (!fixed.is_outside || !is_worth_packing(source_, value, side)) return std::nullopt;
+    const PackedProduct product({&outer_, fixed.value}, side == 0, node.as<Dot>(), node.type.dtype);
     Builder& inner = capture_.inner(region_);
-    const Tensor lhs{&inner, inside(node.operands[0])};
-    return reshape(dot(lhs, {&inner, capture_.import(region_, *panels)}, axes, node.type.dtype),
-                   node.type.shape);
+    const Tensor other{&inner, inside(node.operands[1 - side])};
+    return product.multiply(other, {&inner, capture_.import(region_, product.panels())});
   }
 
   Builder& outer_;

@@ -139,6 +139,7 @@ class Exploiter : public Rewriter {
       }
     }
     loop->body = std::move(rewritten);
+    loop->trips = count->trips;
     return add_loop_deferring_sums(builder, *loop, operands, *count);
   }
 };

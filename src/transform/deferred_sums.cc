@@ -143,8 +143,8 @@ Values add_loop_deferring_sums(Builder& builder, const While& loop, const Values
     }
     return std::move(inner).finish(results);
   };
-  const Values made = builder.add_tuple(While{rebuild(*loop.condition, false), rebuild(body, true)},
-                                        arguments, types);
+  const Values made = builder.add_tuple(
+      While{rebuild(*loop.condition, false), rebuild(body, true), loop.trips}, arguments, types);
 
   Values results;
   const auto* next = made.begin() + stacked.size();

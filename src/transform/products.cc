@@ -72,21 +72,59 @@ Tensor expand_product(Tensor lhs, Tensor rhs, const Dot& dot, const ArrayType& r
   return reduce(Primitive::kOr, left & right, zeros(*lhs.builder, {DType::kBool, {}}), summed);
 }
 
-std::optional<Tensor> pack_into_panels(Tensor rhs, Dot& dot, DType result) {
-  const Dims free = other_axes(rhs.rank(), join(dot.rhs_batch, dot.rhs_contracting));
+PackedProduct::PackedProduct(Tensor fixed, bool is_lhs, Dot dot, DType result)
+    : dot_(std::move(dot)), is_swapped_(is_lhs), result_(result) {
+  if (is_lhs) dot_ = {dot_.rhs_batch, dot_.lhs_batch, dot_.rhs_contracting, dot_.lhs_contracting};
+  const Dims free = other_axes(fixed.rank(), join(dot_.rhs_batch, dot_.rhs_contracting));
+  const Dims leading = pick(fixed.shape(), join(dot_.rhs_batch, dot_.rhs_contracting));
+  columns_ = pick(fixed.shape(), free);
   const int64_t width = runtime::panel_width(result);
-  if (free.empty() || rhs.extent(free.back()) % width != 0) return std::nullopt;
-  const Dims order = join(join(dot.rhs_batch, free), dot.rhs_contracting);
-  const int64_t panels = std::ssize(dot.rhs_batch) + std::ssize(free) - 1;
-  AffineMap map{Dims(rhs.rank(), 0), order, Dims(rhs.rank(), 1)};
-  Dims shape = pick(rhs.shape(), order);
-  map.steps[panels] = width;
-  shape[panels] /= width;
-  map.add_axis(free.back());
-  shape.push_back(width);
-  dot.rhs_batch = sequence(std::ssize(dot.rhs_batch));
-  dot.rhs_contracting = other_axes(rhs.rank(), sequence(panels + 1));
-  return stored_copy(view(convert(rhs, result), map, shape));
+  const int64_t count = ceil_div(product(columns_), width);
+
+  Tensor x =
+      transpose(convert(fixed, result), join(join(dot_.rhs_batch, dot_.rhs_contracting), free));
+  x = reshape(x, join(leading, {{product(columns_)}}));
+  const Dims none(x.rank(), 0);
+  Dims high = none;
+  high.back() = count * width - product(columns_);
+  x = reshape(pad(x, zeros(*x.builder, {result, {}}), none, high, none),
+              join(leading, {{count, width}}));
+  const int64_t batch = std::ssize(dot_.rhs_batch);
+  Dims order = sequence(x.rank());
+  std::rotate(order.begin() + batch, order.end() - 2, order.end() - 1);
+  panels_ = stored_copy(transpose(x, order));
+  dot_.rhs_batch = sequence(batch);
+  dot_.rhs_contracting = other_axes(x.rank() - 1, sequence(batch + 1));
+}
+
+Tensor PackedProduct::multiply(Tensor other, Tensor panels) const {
+  Tensor x = dot(other, panels, dot_, result_);
+  Dims rows = x.shape();
+  rows.resize(rows.size() - 2);
+  x = reshape(x, join(rows, {{x.extent(x.rank() - 2) * x.extent(x.rank() - 1)}}));
+  x = reshape(slice_axis(x, std::ssize(rows), 0, product(columns_)), join(rows, columns_));
+  if (!is_swapped_) return x;
+  Dims order = sequence(x.rank());
+  std::rotate(order.begin() + std::ssize(dot_.rhs_batch), order.begin() + std::ssize(rows),
+              order.end());
+  return transpose(x, order);
+}
+
+bool is_worth_packing(const Function& function, Value value, size_t operand) {
+  const Node& node = function[value];
+  const Dot& dot = node.as<Dot>();
+  const auto free = [&](size_t i) {
+    const Dims& lhs = function.type(node.operands[0]).shape;
+    return function.type(node.operands[i]).size() /
+           product(pick(lhs, join(dot.lhs_batch, dot.lhs_contracting)));
+  };
+  const Node& fixed = function[node.operands[operand]];
+  // Packing a convolution's windows would store every one of them.
+  if (fixed.is<View>() && fixed.type.size() > function.type(fixed.operands[0]).size()) return false;
+  // The routine reads a left operand where it lies, but wants many columns.
+  const int64_t width = runtime::panel_width(node.type.dtype);
+  const bool is_other_thin = free(1 - operand) < width && free(operand) > free(1 - operand);
+  return is_other_thin || (operand == 1 && 2 * free(1) > width);
 }
 
 }  // namespace pronghorn::transform

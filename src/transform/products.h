@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "graph/ops.h"
 
 namespace pronghorn::transform {
@@ -14,8 +12,26 @@ bool suits_routine(const graph::Function& function, graph::Value dot);
 graph::Tensor expand_product(graph::Tensor lhs, graph::Tensor rhs, const graph::Dot& dot,
                              const ArrayType& result);
 
-// A right operand in the panels that the routine reads in place. `dot` is changed to suit it, and
-// the product then has its last axis split in two.
-std::optional<graph::Tensor> pack_into_panels(graph::Tensor rhs, graph::Dot& dot, DType result);
+// Whether it pays to pack this operand of a Dot that suits the routine, if that need be done only
+// once.
+bool is_worth_packing(const graph::Function& function, graph::Value value, size_t operand);
+
+// A product with one operand that is fixed while the other changes, as in a loop. The fixed one is
+// packed once, into the panels that the routine reads in place.
+class PackedProduct {
+ public:
+  PackedProduct(graph::Tensor fixed, bool is_lhs, graph::Dot dot, DType result);
+
+  graph::Value panels() const { return panels_; }
+  // The original product, in a builder that has the other operand and the panels.
+  graph::Tensor multiply(graph::Tensor other, graph::Tensor panels) const;
+
+ private:
+  graph::Dot dot_;  // with the panels on the right
+  bool is_swapped_;
+  DType result_;
+  Dims columns_;  // the extents of the fixed operand's free axes
+  graph::Value panels_;
+};
 
 }  // namespace pronghorn::transform

@@ -115,7 +115,7 @@ class TileBuilder {
     const Node& node = source_[stage.node];
     std::vector<ArrayType> types = result_types(source_, stage.node);
     for (ArrayType& type : types) type = sliced_type(type, stage.rule->result_axis, op_.count);
-    if (const auto product = multiply_by_packed(stage, types[0])) return {*product};
+    if (const auto product = multiply_by_packed(stage)) return {*product};
     Values operands;
     for (size_t i = 0; i < node.operands.size(); ++i) {
       operands.push_back(inside(node.operands[i], stage.rule->operand_axes[i]));
@@ -131,15 +131,16 @@ class TileBuilder {
   }
 
   // A right operand that every tile shares is packed once, outside.
-  std::optional<Value> multiply_by_packed(const Stage& stage, const ArrayType& type) {
+  std::optional<Value> multiply_by_packed(const Stage& stage) {
     const Node& node = source_[stage.node];
-    if (!node.is<Dot>() || stage.rule->operand_axes[1] != kWhole) return std::nullopt;
-    Dot axes = node.as<Dot>();
-    const auto panels = transform::pack_into_panels({&outer_.builder, outer_.get(node.operands[1])},
-                                                    axes, type.dtype);
-    if (!panels) return std::nullopt;
+    if (!node.is<Dot>() || stage.rule->operand_axes[1] != kWhole ||
+        !transform::is_worth_packing(source_, stage.node, 1)) {
+      return std::nullopt;
+    }
+    const transform::PackedProduct product({&outer_.builder, outer_.get(node.operands[1])}, false,
+                                           node.as<Dot>(), node.type.dtype);
     const Tensor lhs{&body_, inside(node.operands[0], stage.rule->operand_axes[0])};
-    return reshape(dot(lhs, {&body_, parameter(*panels, kWhole)}, axes, type.dtype), type.shape);
+    return product.multiply(lhs, {&body_, parameter(product.panels(), kWhole)});
   }
 
   Values sum_terms(Value value, Values terms) {
