@@ -19,9 +19,9 @@ import numpy as np
 from backends import both_devices
 from jax import lax
 
-DEVICES = both_devices()
+OURS, XLA = both_devices()
 LIMIT_ULP = 3
-CHUNK = 1 << 20
+CHUNK = 1 << 19
 
 
 def erf(x: np.ndarray) -> np.ndarray:
@@ -48,8 +48,8 @@ def worst_errors(xp: ModuleType, arguments: list, exact: np.ndarray, values: lis
     info = np.finfo(values[0].dtype)
     wide = exact.dtype.type
     top = wide(2) ** info.maxexp
-    _, exponent = xp.frexp(xp.clip(abs(exact), wide(info.tiny), wide(info.max)))
-    ulp = xp.ldexp(wide(info.eps) / 2, exponent)
+    magnitude = xp.clip(abs(exact), wide(info.tiny), wide(info.max)).astype(np.float64)
+    ulp = (magnitude.view(np.int64) & (0x7FF << 52)).view(np.float64).astype(wide) * wide(info.eps)
     errors = []
     for value in values:
         error = abs(xp.clip(value.astype(wide), -top, top) - xp.clip(exact, -top, top)) / ulp
@@ -58,11 +58,6 @@ def worst_errors(xp: ModuleType, arguments: list, exact: np.ndarray, values: lis
     for x in (*arguments, exact):
         errors[1] = xp.where(abs(x) < 2 * info.tiny, 0, errors[1])
     return [error.max() for error in errors]
-
-
-def on_both(function: Callable) -> Callable:
-    jitted = jax.jit(function)
-    return lambda *xs: [np.asarray(jitted(*jax.device_put(xs, device))) for device in DEVICES]
 
 
 def sampled(name: str, dtype: type, count: int) -> np.ndarray:
@@ -75,23 +70,28 @@ def sampled(name: str, dtype: type, count: int) -> np.ndarray:
         mantissa = rng.uniform(1, 2, count) * rng.choice([-1, 1], count)
         arguments.append(np.ldexp(mantissa, exponent).astype(dtype))
     exact = EXACT[name](*(x.astype(np.longdouble) for x in arguments))
-    values = on_both(getattr(lax, name))(*arguments)
+    function = jax.jit(getattr(lax, name))
+    values = [np.asarray(function(*jax.device_put(arguments, on))) for on in (OURS, XLA)]
     return np.array(worst_errors(np, arguments, exact, values), float)
 
 
 def exhaustive(name: str, stride: int) -> np.ndarray:
     function = getattr(lax, name)
-    run = on_both(function)
+
+    def chunk(start: jax.Array) -> jax.Array:
+        return (start + lax.iota(np.uint32, CHUNK) * stride).view(np.float32)
 
     @jax.jit
-    def judge(x: jax.Array, values: list) -> list:
-        return worst_errors(jnp, [x], function(x.astype(np.float64)), values)
+    def judge(start: jax.Array, theirs: jax.Array) -> jax.Array:
+        x = chunk(start)
+        exact = function(x.astype(np.float64))
+        return jnp.stack(worst_errors(jnp, [x], exact, [function(x), theirs]))
 
+    run = jax.jit(lambda start: function(chunk(start)))
     worst = np.zeros(2)
-    steps = np.arange(CHUNK, dtype=np.uint32) * np.uint32(stride)
-    for start in range(0, 1 << 32, CHUNK * stride):
-        x = jax.device_put((steps + np.uint32(start)).view(np.float32))
-        worst = np.maximum(worst, judge(x, run(np.asarray(x))))
+    for start in np.arange(0, 1 << 32, CHUNK * stride).astype(np.uint32):
+        theirs = np.asarray(run(jax.device_put(start, XLA)))
+        worst = np.maximum(worst, judge(start, theirs))
     return worst
 
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 from generator.program import Program
-from generator.rules import generate
-from generator.search import failures
+from generator.search import failures, generate
 from generator.shrink import shrink
 
 PROGRAMS = 100

@@ -17,12 +17,13 @@ BOOL, INT32 = np.dtype(bool), np.dtype(np.int32)
 COMMON_DTYPES = [np.dtype(name) for name in ("f4", "f4", "f4", "f8", "i4", "i4")]
 RARE_DTYPES = [np.dtype(x) for x in ("?", "i1", "u1", "i2", "u4", "i8", "f2", ml_dtypes.bfloat16)]
 # Extents to draw from, the most elements in an array, and how often: arrays that fit in registers,
-# ones with whole vectors and tails, and ones large enough to be tiled and threaded.
+# ones with whole vectors and tails, and ones large enough to be threaded, and to be tiled.
 SCALES = [
-    ((1, 2, 2, 3, 3, 4, 5, 6, 8), 400, 40),
+    ((1, 2, 2, 3, 3, 4, 5, 6, 8), 400, 30),
     ((0, 1, 2, 3, 9), 400, 3),
-    ((1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 31, 32, 33, 64, 65), 10_000, 45),
+    ((1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 31, 32, 33, 64, 65), 10_000, 35),
     ((2, 3, 8, 16, 37, 64, 96, 128, 257, 512, 1000, 4099), 300_000, 12),
+    ((4, 24, 32, 48, 64, 128, 192, 256, 1024), 200_000, 20),
 ]
 
 
@@ -47,6 +48,7 @@ class Builder(random.Random):
         self.values: dict[Var, np.ndarray] = {}  # in a loop, those of its first iteration
         self.block = Block()
         self.visible: list[Var] = []
+        self.counters: list[Var] = []
         self.depth = 0
         self._numbers = itertools.count()
 
@@ -65,6 +67,10 @@ class Builder(random.Random):
         while math.prod(shape) > self.most_elements:
             shape[self.randrange(len(shape))] = self.randint(1, 3)
         return tuple(shape)
+
+    def full_shape(self) -> Shape:
+        """One of the larger shapes, since size thresholds guard the boldest optimisations."""
+        return max((self.shape() for _ in range(self.choice([1, 4]))), key=math.prod)
 
     def bind(self, value: np.ndarray, prefix: str = "v") -> Var:
         value = np.asarray(value)
@@ -181,6 +187,10 @@ class Builder(random.Random):
 
     def index(self, shape: Shape, extent: int) -> Var:
         """Indices of an axis, now and then out of range."""
+        counters = [var for var in self.counters if var in self.visible]
+        if counters and not shape and self.chance(0.6):
+            name, amount = self.choice([("add", 0), ("add", 1), ("sub", 1), ("mul", 2), ("rem", 3)])
+            return self.emit("apply", name, self.choice(counters), amount)
         if self.chance(0.5):
             return self.like(shape, INT32)
         return self.input(shape, INT32, -1 - extent // 8, extent + 2)

@@ -284,8 +284,8 @@ def scan(body, carried, sequences, length, backwards, unroll):
     return carried + _stack(rows)
 
 
-def loop(body, count, carried):
-    for i in range(int(count)):
+def loop(body, start, limit, step, carried):
+    for i in range(start, int(limit), step):
         carried = body(np.asarray(i, np.int32), *carried)
     return carried
 

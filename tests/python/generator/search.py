@@ -1,11 +1,26 @@
-"""Checks a range of seeds."""
+"""Makes a program of each seed, and checks it."""
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from . import array_rules, control_rules  # noqa: F401 (importing them registers their rules)
+from .builder import Builder
 from .checker import Checker
-from .program import source
-from .rules import generate
+from .growth import grow, results
+from .program import Program, source
 from .shrink import shrink
+
+
+def generate(seed: int) -> Program:
+    b = Builder(seed)
+    for _ in range(b.randint(1, 3)):
+        b.input(b.full_shape(), b.choice(b.dtypes))
+    with np.errstate(all="ignore"):
+        grow(b, b.choice([2, 4, 6, 9, 14]))
+    b.block.parameters = list(b.inputs)
+    b.block.results = results(b)
+    return Program(b.block, b.inputs, {var for var in b.inputs if b.chance(0.3)})
 
 
 def failures(

@@ -100,11 +100,14 @@ def scan(body, carried, sequences, length, backwards, unroll):
     return carried + stacked
 
 
-def loop(body, count, carried):
-    def step(state):
-        return [apply("add", state[0], 1), *body(*state)]
+def loop(body, start, limit, step, carried):
+    def goes_on(state):
+        return lax.lt(state[0], limit) if step > 0 else lax.gt(state[0], limit)
 
-    return lax.while_loop(lambda state: lax.lt(state[0], count), step, [np.int32(0), *carried])[1:]
+    def advance(state):
+        return [apply("add", state[0], step), *body(*state)]
+
+    return lax.while_loop(goes_on, advance, [np.int32(start), *carried])[1:]
 
 
 def switch(branches, index, operands):

@@ -1,62 +1,15 @@
-"""The kinds of statement that programs are made of, aimed at what a fusing compiler gets wrong."""
+"""Rules for array operations, aimed at what a fusing compiler gets wrong."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from .builder import BOOL, INT32, Builder, Unsuitable, replaced, require
-from .program import Block, Program, Var
-from .reference import COMPARISONS, CURVES, Inexact, is_float
+from .builder import BOOL, INT32, Builder, replaced, require
+from .growth import rule
+from .program import Var
+from .reference import COMPARISONS, CURVES, is_float
 
-RULES: dict[Callable[[Builder], object], float] = {}
 MOST_PRODUCTS = 20_000_000
-
-
-def rule(weight: float) -> Callable:
-    def register(function: Callable) -> Callable:
-        RULES[function] = weight
-        return function
-
-    return register
-
-
-def generate(seed: int) -> Program:
-    b = Builder(seed)
-    for _ in range(b.randint(1, 3)):
-        b.input(b.shape(), b.choice(b.dtypes))
-    with np.errstate(all="ignore"):
-        grow(b, b.choice([2, 4, 6, 9, 14]))
-    b.block.parameters = list(b.inputs)
-    b.block.results = results(b)
-    return Program(b.block, b.inputs, {var for var in b.inputs if b.chance(0.3)})
-
-
-def grow(b: Builder, count: int) -> None:
-    """Applies `count` rules, each program favouring a few of its own."""
-    favoured = b.sample(list(RULES), 3)
-    weights = [weight * (5 if function in favoured else 1) for function, weight in RULES.items()]
-    for function in b.choices(list(RULES), weights, k=4 * count):
-        statements, visible = len(b.block.statements), len(b.visible)
-        try:
-            function(b)
-            count -= 1
-        except (Unsuitable, Inexact):
-            del b.block.statements[statements:], b.visible[visible:]
-        if count == 0:
-            return
-
-
-def unused(b: Builder) -> list[Var]:
-    statements = [s for block in b.block.walk() for s in block.statements]
-    used = {var for statement in statements for var in statement.parts(Var)}
-    return [var for s in b.block.statements for var in s.targets if var not in used]
-
-
-def results(b: Builder) -> list[Var]:
-    """What nothing else uses, and sometimes what something does."""
-    return unused(b)[-5:] + [b.pick() for _ in range(b.choice([0, 0, 1, 2]))] or [b.pick()]
-
 
 # Elementwise.
 
@@ -237,6 +190,31 @@ def dot(b):
     b.emit("dot", *((x, y, *pairs) if b.chance(0.7) else (y, x, *(pair[::-1] for pair in pairs))))
 
 
+def matrix(b: Builder) -> Var:
+    x = b.number(2)
+    return b.fit(x, x.shape[-2:], x.dtype if x.dtype == "f8" else np.dtype("f4"))
+
+
+def activate(b: Builder, x: Var) -> Var:
+    """Keeps values small enough for the next product to be exact."""
+    if b.chance(0.5):
+        return b.emit("apply", "rem", x, 5)
+    return b.emit("apply", "min", b.emit("apply", "max", x, 0), 3)
+
+
+@rule(3)
+def layers(b):
+    """Products with biases and activations between them, and perhaps a weight's gradient."""
+    first = x = matrix(b)
+    for width in b.shape(b.randint(1, 2)):
+        require(math.prod(x.shape) * width <= MOST_PRODUCTS)
+        x = b.emit("dot", x, b.like((x.shape[1], width), x.dtype), ((1,), (0,)), ((), ()))
+        bias = b.emit("broadcast", b.like((width,), x.dtype), x.shape, (1,))
+        x = activate(b, b.emit("apply", "add", x, bias))
+    if b.chance(0.3):
+        b.emit("dot", first, x, ((0,), (0,)), ((), ()))
+
+
 @rule(1.5)
 def convolve(b):
     x = b.pick(lambda var: var.rank in (3, 4) and is_float(var.dtype) and 0 not in var.shape)
@@ -321,100 +299,3 @@ def scatter(b):
     updates = b.like(starts.shape[:-1] + sizes, x.dtype)
     name = "set" if x.dtype == BOOL else b.choice(["set", "add", "add", "max"])
     b.emit("scatter", name, x, starts, updates, axes, b.choice(["clip", "drop"]))
-
-
-# Control flow.
-
-
-def picks(b: Builder) -> list[Var]:
-    """Operands for a block, the same one often twice."""
-    require(b.depth < 2 or b.chance(0.1))
-    return [b.pick() for _ in range(b.randint(1, 3))]
-
-
-def next_values(b: Builder, carried: list[Var]) -> list[Var]:
-    """New values of these types, which may be the old ones swapped, or one value twice."""
-    grow(b, b.randint(0, 4))
-    values = []
-    for var in carried:
-        fitting = [other for other in b.visible if other.type == var.type]
-        roll = b.random()
-        if fitting and roll < 0.45:
-            values.append(b.recent(fitting))
-            continue
-        value = b.fit(b.choice(unused(b) or b.visible), *var.type)
-        if roll < 0.8 and var in b.visible:
-            value = b.emit("apply", arithmetic_name(b, var.dtype), var, value)
-        values.append(value)
-    return values
-
-
-@rule(3)
-def scan(b):
-    carried = picks(b)
-    length = b.choice([1, 2, 3, 5, 9, *(n for n in b.extents if 0 < n <= 64 >> 3 * b.depth)])
-    shapes = [b.choice([var.shape, b.shape(1), ()]) for var in carried[: b.randint(0, 2)]]
-    sequences = [b.like((length, *shape), b.choice(b.dtypes)) for shape in shapes]
-    require(length * max(math.prod(var.shape) for var in carried) <= 4 * b.most_elements)
-
-    def fill(parameters):
-        values = next_values(b, parameters[: len(carried)])
-        return values + [b.pick() for _ in range(b.randint(0, 2))]
-
-    body = b.nested([b.values[x] for x in carried] + [b.values[x][0] for x in sequences], fill)
-    b.emit_all("scan", body, carried, sequences, length, b.chance(0.3), b.choice([1, 1, 1, 2]))
-
-
-@rule(3)
-def loop(b):
-    carried = picks(b)
-    count = b.emit("apply", "bitwise_and", b.index((), 7), b.choice([3, 7]))
-    arguments = [np.int32(0), *(b.values[x] for x in carried)]
-    body = b.nested(arguments, lambda parameters: next_values(b, parameters[1:]))
-    b.emit_all("loop", body, count, carried)
-
-
-@rule(2)
-def switch(b):
-    operands = picks(b)
-    arguments = [b.values[x] for x in operands]
-    branches = [b.nested(arguments, lambda p: next_values(b, p)) for _ in range(b.randint(2, 3))]
-    b.emit_all("switch", branches, b.index((), 2), operands)
-
-
-def free_block(b: Builder, arguments: list, first_rule: Callable | None = None) -> Block:
-    def fill(_):
-        if first_rule:
-            first_rule(b)
-        grow(b, b.randint(1, 3))
-        return results(b)
-
-    return b.nested(arguments, fill)
-
-
-@rule(3)
-def vmap(b):
-    x = picks(b)[0]
-    require(x.rank > 0)
-    axis = b.choice([0, b.randrange(x.rank)])
-    count = x.shape[axis]
-    require(0 < count <= (8 if b.depth else 512 if b.chance(0.3) else 64))
-    others = [
-        b.like((count, *b.shape(b.randint(0, 1))), b.choice(b.dtypes))
-        for _ in range(b.randint(0, 2))
-    ]
-    operands, axes = [x, *others], (axis, *[0] * len(others))
-    arguments = [np.take(b.values[x], 0, a) for x, a in zip(operands, axes, strict=True)]
-    body = free_block(b, arguments, b.choice([None, None, scan, loop, loop, switch]))
-    for var in body.results:
-        b.check_size((count, *var.shape))
-    b.emit_all("vmap", body, operands, axes, b.choice([0, 0, -1]))
-
-
-@rule(1)
-def jit(b):
-    operands = picks(b)
-    body = free_block(b, [b.values[x] for x in operands])
-    b.emit_all("jit", body, operands)
-    if b.chance(0.5):
-        b.emit_all("jit", body, [b.like(*x.type) for x in operands])
