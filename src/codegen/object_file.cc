@@ -1,14 +1,11 @@
 #include "codegen/object_file.h"
 
-#include <llvm/CodeGen/MachineModuleInfo.h>
-#include <llvm/CodeGen/Passes.h>
-#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 
-#include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -41,8 +38,7 @@ void initialize_llvm() {
   std::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
-    llvm::cl::ParseCommandLineOptions(kFlags.size(), kFlags.data(), "", &llvm::nulls(), nullptr,
-                                      "PH_LLVM");
+    llvm::cl::ParseCommandLineOptions(kFlags.size(), kFlags.data(), "", &llvm::nulls());
   });
 }
 
@@ -80,10 +76,6 @@ std::string compile_object(std::span<const Definition> definitions, const Target
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   for (const auto& [symbol, function] : definitions) translate(*function, symbol, target, module);
-  if (getenv("PH_VERIFY") && llvm::verifyModule(module, &llvm::errs())) {
-    module.print(llvm::errs(), nullptr);
-    fail(Code::kInternal, "bad IR");
-  }
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);

@@ -111,16 +111,28 @@ class Emitter {
     return is_true(p) ? x : is_false(p) ? y : b_.CreateSelect(p, x, y);
   }
 
+  // No CPU divides vectors of integers. With bits to spare, a float quotient truncates exactly.
+  Value* divide_as_floats(DType dtype, Value* x, Value* y) {
+    const DType wide = bit_width(dtype) == 8 ? DType::kF32 : DType::kF64;
+    Value* quotient = b_.CreateFDiv(convert(x, dtype, wide), convert(y, dtype, wide));
+    return is_signed(dtype) ? b_.CreateFPToSI(quotient, type(dtype))
+                            : b_.CreateFPToUI(quotient, type(dtype));
+  }
+
   // The two divisors that would trap are replaced by 1, and their results put right afterwards.
   Value* divide(Primitive op, DType dtype, Value* x, Value* y) {
     Value* by_zero = b_.CreateICmpEQ(y, whole(dtype, 0));
     Value* by_minus_one =
         is_signed(dtype) ? b_.CreateICmpEQ(y, whole(dtype, -1)) : whole(DType::kBool, 0);
     Value* safe = select(b_.CreateOr(by_zero, by_minus_one), whole(dtype, 1), y);
-    if (op == kRem) {
+    const bool by_floats = lanes_ > 1 && bit_width(dtype) <= 32 && !llvm::isa<llvm::Constant>(y);
+    if (op == kRem && !by_floats) {
       return select(by_zero, x, is_signed(dtype) ? b_.CreateSRem(x, safe) : b_.CreateURem(x, safe));
     }
-    Value* quotient = is_signed(dtype) ? b_.CreateSDiv(x, safe) : b_.CreateUDiv(x, safe);
+    Value* quotient = by_floats          ? divide_as_floats(dtype, x, safe)
+                      : is_signed(dtype) ? b_.CreateSDiv(x, safe)
+                                         : b_.CreateUDiv(x, safe);
+    if (op == kRem) return select(by_zero, x, b_.CreateSub(x, b_.CreateMul(quotient, safe)));
     if (!is_false(by_minus_one)) quotient = select(by_minus_one, b_.CreateNeg(x), quotient);
     return select(by_zero, whole(dtype, -1), quotient);
   }

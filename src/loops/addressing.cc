@@ -139,16 +139,32 @@ std::vector<Ref> Addressing::transposed(std::vector<Ref> rows) {
   return rows;
 }
 
-// Picks the lanes out of one wide load, which the other members of its records share.
+// Picks the lanes out of wide loads.
 Ref Addressing::load_interleaved(uint32_t array, const Split& offset) {
-  const int64_t span = offset.step * lanes_;
-  const int64_t member = (offset.uniform.constant % offset.step + offset.step) % offset.step;
-  const Index first = offset.uniform - member;
-  const auto [least, greatest] = algebra_.range(first);
-  if (span > kMaxLanes || least < 0 || greatest + span > arrays_[array].size) return kNoRef;
-  const Ref records =
-      code_.load(pointer(array, first), arrays_[array].dtype, static_cast<int>(span));
-  return code_.shuffle(records, kNoRef, lanes_, [&](int i) { return i * offset.step + member; });
+  const DType dtype = arrays_[array].dtype;
+  const int step = static_cast<int>(offset.step);
+  const int span = std::abs(step) * lanes_;
+  if (step > 0 && span <= kMaxLanes) {
+    // Whole records, so that the loads of their other members are the same one.
+    const int64_t member = (offset.uniform.constant % step + step) % step;
+    const Index first = offset.uniform - member;
+    const auto [least, greatest] = algebra_.range(first);
+    if (least >= 0 && greatest + span <= arrays_[array].size) {
+      const Ref records = code_.load(pointer(array, first), dtype, span);
+      return code_.shuffle(records, kNoRef, lanes_, [&](int i) { return i * step + member; });
+    }
+  }
+  // Two halves, which start and end on wanted elements and so stay inside the array.
+  const int half = (span + 1) / 2;
+  if (half > kMaxLanes) return kNoRef;
+  const int lowest = std::min(step * (lanes_ - 1), 0);
+  const int second = std::abs(step) * (lanes_ - 1) + 1 - half;
+  const Ref low = code_.load(pointer(array, offset.uniform + lowest), dtype, half);
+  const Ref high = code_.load(pointer(array, offset.uniform + (lowest + second)), dtype, half);
+  return code_.shuffle(low, high, lanes_, [&](int i) {
+    const int at = i * step - lowest;
+    return at < half ? at : at - second + half;
+  });
 }
 
 Ref Addressing::load(uint32_t array, const Index& offset, std::optional<int> row) {
@@ -168,7 +184,7 @@ Ref Addressing::load(uint32_t array, const Index& offset, std::optional<int> row
       }
       return transposed(std::move(rows))[*row];
     }
-    if (parts.step > 0 && parts.step <= kMaxInterleave) {
+    if (std::abs(parts.step) <= kMaxInterleave) {
       if (const Ref picked = load_interleaved(array, parts); picked != kNoRef) return picked;
     }
   }

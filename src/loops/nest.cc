@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 namespace pronghorn::loops {
@@ -82,6 +83,36 @@ bool join_two_axes(Nest& nest) {
   return false;
 }
 
+// A copy of short records, such as complex numbers or pixels, is a copy of wider integers.
+bool widen_copy(Nest& nest, size_t axis) {
+  const auto [variable, extent, role] = nest.axes[axis];
+  const int64_t bytes = extent * byte_width(nest.arrays[0].dtype);
+  bool fits =
+      nest.axes.size() > 1 && bytes <= 8 && std::has_single_bit(static_cast<uint64_t>(bytes)) &&
+      std::ranges::all_of(nest.expressions,
+                          [](const Expression& e) { return e.kind == Expression::Kind::kLoad; }) &&
+      std::ranges::all_of(
+          nest.outputs,
+          [](const Nest::Output& o) { return o.kind == Nest::Output::Kind::kStore; }) &&
+      std::ranges::all_of(nest.arrays,
+                          [&](const Nest::Array& a) { return a.dtype == nest.arrays[0].dtype; });
+  nest.for_each_index([&](Index& index, bool) {
+    fits = fits && index.factor(variable) == 1 && !nest.algebra.is_divided(index, variable) &&
+           index.constant % extent == 0 && std::ranges::all_of(index.terms, [&](Index::Term term) {
+             return term.atom == variable || term.factor % extent == 0;
+           });
+  });
+  if (!fits) return false;
+  nest.for_each_index([&](Index& index, bool) {
+    index = nest.algebra.quotient(index - Index::of(variable), extent);
+  });
+  const DType wide = dtype_of(kUnsigned, static_cast<int>(8 * bytes));
+  for (Expression& load : nest.expressions) load.dtype = wide;
+  for (Nest::Array& array : nest.arrays) array = {wide, array.size / extent};
+  nest.axes.erase(nest.axes.begin() + axis);
+  return true;
+}
+
 std::string describe(const Nest& nest, const Expression& e) {
   const std::string index = nest.algebra.to_string(e.index);
   const std::string operands = fmt::format("e{}", fmt::join(e.operands, ", e"));
@@ -148,6 +179,7 @@ void normalize_axes(Nest& nest) {
   split_axes(nest);
   while (join_two_axes(nest)) {
   }
+  for (size_t axis = 0; axis < nest.axes.size() && !widen_copy(nest, axis);) ++axis;
 }
 
 int64_t instruction_count(const Nest& nest) {

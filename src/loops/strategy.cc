@@ -238,23 +238,24 @@ class Chooser {
   // walks square tiles, which are transposed in registers if the body is short enough to unroll.
   bool tile_for_transpose() {
     const size_t lane_axis = *vector_axis_;
-    if (reduced_points() > 1 || updates_ || extent(lane_axis) < width_ || width_ > 16) return false;
+    const int64_t side = std::min<int64_t>(width_, 16);
+    if (reduced_points() > 1 || updates_ || extent(lane_axis) < side) return false;
     for (Loop& loop : strategy_.loops) {
       if (loop.axis == lane_axis) break;
       const auto fits = [&](size_t axis) {
-        return extent(axis) >= width_ && (extent(axis) % width_ == 0 || may_repeat_points());
+        return extent(axis) >= side && (extent(axis) % side == 0 || may_repeat_points());
       };
       const bool transposes = std::ranges::any_of(accesses_, [&](const Access& access) {
         const int64_t lane_step = std::abs(access.steps[lane_axis]);
-        return access.steps[loop.axis] == 1 && lane_step >= width_ && lane_step != kIrregular;
+        return access.steps[loop.axis] == 1 && lane_step >= side && lane_step != kIrregular;
       });
       if (!transposes || !fits(loop.axis) || !fits(lane_axis)) continue;
-      loop = {loop.axis, Loop::Kind::kTiles, width_, false, extent(loop.axis) % width_ != 0};
-      const Loop within{loop.axis, Loop::Kind::kWithinTile, width_,
-                        cost_ * width_ <= (heat_ == Heat::kCold ? 32 : 256)};
+      loop = {loop.axis, Loop::Kind::kTiles, side, false, extent(loop.axis) % side != 0};
+      const Loop within{loop.axis, Loop::Kind::kWithinTile, side,
+                        cost_ * side <= (heat_ == Heat::kCold ? 32 : 256)};
       Loop& lanes = vector_loop();
-      lanes.step = width_;
-      lanes.overlaps = extent(lane_axis) % width_ != 0;
+      lanes.step = side;
+      lanes.overlaps = extent(lane_axis) % side != 0;
       strategy_.loops.insert(strategy_.loops.begin() + (&lanes - strategy_.loops.data()) + 1,
                              within);
       return true;

@@ -144,6 +144,18 @@ class RegionScheduler {
     return address(value, is_row_major(value, placement) ? placement : staged(value));
   }
 
+  // An array that came row-major is worth one copy into the layout that suits vectors.
+  Placement locate_for_many_reads(Value value) {
+    Placement placement = locate(value);
+    const Dims preferred = shared_.layouts.strides(function_, value);
+    if (!is_row_major(value, placement) || placement.strides == preferred ||
+        function_[value].is<Dot>())
+      return placement;
+    placement = storage_.temporary(type(value), preferred);
+    copy(value, placement);
+    return placement;
+  }
+
   // Gives `result` memory that holds the value of `operand`: the operand's own, if it dies here.
   void start_from(Value result, Value operand) {
     if (storage_.is_dying(operand)) return storage_.place(result, storage_.placement(operand));
@@ -243,7 +255,8 @@ class RegionScheduler {
         start_from(result_of(value, i), node.operands[i]);
         carried.push_back(storage_.placement(result_of(value, i)));
       }
-      parameters.push_back({i < node.result_count ? carried.back() : locate(node.operands[i])});
+      parameters.push_back(
+          {i < node.result_count ? carried.back() : locate_for_many_reads(node.operands[i])});
     }
     const Placement goes_on = storage_.temporary({DType::kBool, {}}, {});
     Repeat repeat{schedule_region(*op.condition, parameters, {&goes_on, 1}), {}, op.trips};

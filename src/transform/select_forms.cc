@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/rewriter.h"
+#include "transform/pieces.h"
 #include "transform/products.h"
 
 namespace pronghorn::transform {
@@ -10,38 +11,6 @@ namespace {
 
 using namespace graph;
 using enum Primitive;
-
-constexpr size_t kMaxMergedPieces = 64;
-
-// The gradient of slicing is a sum of padded slices. Where at most one term is not constant at each
-// position, that is one concatenation.
-std::optional<Tensor> add_disjoint_pieces(Tensor x, Tensor y) {
-  Builder& builder = *x.builder;
-  const Node a = builder.node(x);
-  const Node b = builder.node(y);
-  if (!a.is<Concatenate>() || a.op != b.op ||
-      a.operands.size() + b.operands.size() > kMaxMergedPieces) {
-    return std::nullopt;
-  }
-  const int64_t axis = a.as<Concatenate>().axis;
-  Dims cuts = {0};
-  for (const Node* node : {&a, &b}) {
-    int64_t end = 0;
-    for (Value piece : node->operands) cuts.push_back(end += builder.node(piece).type.shape[axis]);
-  }
-  std::ranges::sort(cuts);
-  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
-  std::vector<Tensor> pieces;
-  for (size_t i = 1; i < cuts.size(); ++i) {
-    const Tensor left = slice_axis(x, axis, cuts[i - 1], cuts[i]);
-    const Tensor right = slice_axis(y, axis, cuts[i - 1], cuts[i]);
-    if (!splat_value(builder.function(), left) && !splat_value(builder.function(), right)) {
-      return std::nullopt;
-    }
-    pieces.push_back(left + right);
-  }
-  return concatenate(pieces, axis);
-}
 
 class Selector : public Rewriter {
  public:
@@ -67,6 +36,10 @@ class Selector : public Rewriter {
       const Dims axes = {running->axis};
       running->reverse = false;
       return {reverse({&builder, builder.add(op, {reverse(operand(0), axes)}, node.type)}, axes)};
+    }
+    if (optimises_ && node.is<Concatenate>()) {
+      if (const auto rows = gather_rows(builder, operands, node.as<Concatenate>().axis, node.type))
+        return {*rows};
     }
     if (optimises_ && (node.is(kAdd) || node.is(kSub))) {
       const auto is_private = [&](size_t i) { return uses_[node.operands[i]] == 1; };

@@ -68,6 +68,18 @@ class AxisClasses {
   int64_t extent(size_t root) const { return extents_[root]; }
   bool has_products() const { return has_products_; }
 
+  // Whether all loop state, in inner loops too, can run its vectors along some axis after this one.
+  bool has_long_rows(size_t lanes) {
+    return std::ranges::none_of(states_, [&](Ref state) {
+      const Dims& shape = state.function.type(state.value).shape;
+      for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+        if (find(state.function, state.value, axis) != lanes) continue;
+        return product(std::span(shape).subspan(axis + 1)) < kMinLanes;
+      }
+      return false;
+    });
+  }
+
   // Nothing if some value has two axes in the class.
   std::optional<absl::flat_hash_map<const Function*, Dims>> members(size_t wanted) {
     absl::flat_hash_map<const Function*, Dims> axes;
@@ -113,7 +125,9 @@ class AxisClasses {
     add_function(body, std::nullopt);
     for (size_t i = 0; i < body.parameters.size(); ++i) {
       unite_all({body, body.parameters[i]}, {*loop.condition, loop.condition->parameters[i]});
-      if (i < body.results.size()) unite_all({body, body.parameters[i]}, {body, body.results[i]});
+      if (i >= body.results.size()) continue;
+      unite_all({body, body.parameters[i]}, {body, body.results[i]});
+      states_.push_back({body, body.parameters[i]});
     }
   }
 
@@ -184,6 +198,7 @@ class AxisClasses {
   }
 
   absl::flat_hash_map<const Function*, std::vector<size_t>> first_axis_;  // by value
+  std::vector<Ref> states_;
   std::vector<size_t> parents_;
   std::vector<int64_t> extents_;
   bool has_products_ = false;
@@ -246,8 +261,7 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
     const int64_t extent = classes.extent(lanes);
     const int64_t wanted = std::max(kWantedTiles, body.type(*state).bytes() / kTileBytes);
     const int64_t rows = body.type(*state).shape[axis];
-    const bool has_long_rows =
-        product(std::span(body.type(*state).shape).subspan(axis + 1)) >= kMinLanes;
+    const bool has_long_rows = classes.has_long_rows(lanes);
     int64_t most = has_long_rows ? std::min(rows, body.type(*state).size() / (4 * kMinLanes))
                                  : rows / kMinLanes;
     if (classes.has_products()) {

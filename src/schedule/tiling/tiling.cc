@@ -20,6 +20,11 @@ using namespace graph;
 // In elements over all nodes: a function with fewer has no group worth tiling.
 constexpr int64_t kMinElements = 100'000;
 
+// A tile with a larger value is cut again along another axis, as attention over few sequences is.
+constexpr int64_t kMaxTileBytes = 1 << 20;
+
+Region tile_stages(const Region& region);
+
 // The function being rebuilt. Inlined values are copied when a stage first needs them.
 class Outer {
  public:
@@ -87,6 +92,11 @@ class TileBuilder {
       }
     }
     op_.body = std::move(body_).finish(results);
+    if (std::ranges::any_of(op_.body->nodes, [](const Node& node) {
+          return !is_index_map(node) && !node.is<Parameter>() && node.type.bytes() > kMaxTileBytes;
+        })) {
+      op_.body = tile_stages(op_.body);
+    }
     const Values made = outer_.builder.add_tuple(op_, operands_, types);
     const auto* next = made.begin();
     for (const auto& [node, rule] : exported) {

@@ -1,0 +1,81 @@
+#include "transform/pieces.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace pronghorn::transform {
+namespace {
+
+using namespace graph;
+
+constexpr size_t kMaxMergedPieces = 64;
+// In elements. Shorter rows would want vectors across them, which a gather makes slow.
+constexpr int64_t kMinRowLength = 32;
+constexpr int64_t kMaxRows = 1 << 16;
+
+}  // namespace
+
+std::optional<Tensor> add_disjoint_pieces(Tensor x, Tensor y) {
+  Builder& builder = *x.builder;
+  const Node a = builder.node(x);
+  const Node b = builder.node(y);
+  if (!a.is<Concatenate>() || a.op != b.op ||
+      a.operands.size() + b.operands.size() > kMaxMergedPieces) {
+    return std::nullopt;
+  }
+  const int64_t axis = a.as<Concatenate>().axis;
+  Dims cuts = {0};
+  for (const Node* node : {&a, &b}) {
+    int64_t end = 0;
+    for (Value piece : node->operands) cuts.push_back(end += builder.node(piece).type.shape[axis]);
+  }
+  std::ranges::sort(cuts);
+  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+  std::vector<Tensor> pieces;
+  for (size_t i = 1; i < cuts.size(); ++i) {
+    const Tensor left = slice_axis(x, axis, cuts[i - 1], cuts[i]);
+    const Tensor right = slice_axis(y, axis, cuts[i - 1], cuts[i]);
+    if (!splat_value(builder.function(), left) && !splat_value(builder.function(), right)) {
+      return std::nullopt;
+    }
+    pieces.push_back(left + right);
+  }
+  return concatenate(pieces, axis);
+}
+
+std::optional<Tensor> gather_rows(Builder& builder, const Values& pieces, int64_t axis,
+                                  const ArrayType& result) {
+  const int64_t rows = result.shape[axis];
+  if (rows > kMaxRows || product(std::span(result.shape).subspan(axis + 1)) < kMinRowLength)
+    return std::nullopt;
+  const auto source_of = [&](Value piece) {
+    return builder.node(piece).is<View>() ? builder.node(piece).operands[0] : piece;
+  };
+  const Value source = source_of(pieces[0]);
+  if (builder.rank(source) != result.rank() || builder.shape(source)[axis] > INT32_MAX)
+    return std::nullopt;
+
+  std::optional<AffineMap> within_row;
+  std::vector<int32_t> table;
+  for (Value piece : pieces) {
+    const Node& node = builder.node(piece);
+    AffineMap map = node.is<View>() ? node.as<View>().map
+                                    : AffineMap::identity(result.rank()).canonical(node.type.shape);
+    if (source_of(piece) != source || (map.steps[axis] != 0 && map.axes[axis] != axis))
+      return std::nullopt;
+    for (int64_t i = 0; i < node.type.shape[axis]; ++i) {
+      table.push_back(static_cast<int32_t>(map.offsets[axis] + i * map.steps[axis]));
+    }
+    map.offsets[axis] = map.steps[axis] = 0;
+    map.axes[axis] = AffineMap::kBroadcast;
+    if (contains(map.axes, axis) || map != within_row.value_or(map)) return std::nullopt;
+    within_row = std::move(map);
+  }
+  const Tensor starts =
+      constant(builder, {DType::kS32, {rows}}, Bytes(std::as_bytes(std::span(table))));
+  const Gather gather{*within_row, {{axis}, {builder.shape(source)[axis] - 1}, true}};
+  return Tensor{&builder,
+                builder.add(gather, {source, broadcast(starts, result.shape, {axis})}, result)};
+}
+
+}  // namespace pronghorn::transform
