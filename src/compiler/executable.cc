@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "base/float_mode.h"
 #include "compiler/archive.h"
 #include "compiler/pipeline.h"
 
@@ -34,6 +35,7 @@ class NativeExecutable final : public Executable {
            std::span<void* const> results) const override {
     absl::InlinedVector<void*, 32> arguments(parameters.begin(), parameters.end());
     arguments.insert(arguments.end(), results.begin(), results.end());
+    const StandardFloatMode mode;
     program_.run(context, arguments);
   }
 
@@ -47,6 +49,7 @@ class NativeExecutable final : public Executable {
 }  // namespace
 
 std::shared_ptr<const Executable> Executable::compile(std::string_view stablehlo) {
+  const StandardFloatMode mode;
   return std::make_shared<NativeExecutable>(run_pipeline(stablehlo, host_target()));
 }
 
