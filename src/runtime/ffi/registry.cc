@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "runtime/ffi/builtins.h"
 
 namespace pronghorn::runtime::ffi {
 namespace {
@@ -18,7 +19,8 @@ using ByName = std::map<std::string, T, std::less<>>;
 struct Registry {
   std::mutex mutex;
   ByName<Handler> handlers;
-  ByName<void*> untyped_targets;
+  ByName<void*> untyped_targets = {
+      {std::string(kNextStreamTarget), reinterpret_cast<void*>(next_stream)}};
   ByName<int64_t> type_ids;
   std::map<int64_t, Deleter> deleters;
   // XLA counts up from one, and a library may hold ids from both of us.

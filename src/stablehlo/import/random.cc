@@ -1,9 +1,11 @@
-// Counter-based random bits. The specification leaves them open; these are the same as XLA:CPU's.
+// Random numbers. The specification leaves the bits open; rng_bit_generator's are XLA:CPU's.
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 #include <utility>
 
+#include "runtime/ffi/builtins.h"
 #include "stablehlo/import/rules.h"
 
 namespace pronghorn::stablehlo {
@@ -113,7 +115,47 @@ Tensors lower_rng_bit_generator(Instruction& op) {
   return {stack(next, 0), bitcast(bits, type.dtype)};
 }
 
+// 64 bits for each element, different at each call.
+Tensor fresh_bits(Instruction& op, const Dims& shape) {
+  const ArrayType word = {DType::kU64, {}};
+  const runtime::ForeignSpec spec = {.target = std::string(runtime::ffi::kNextStreamTarget),
+                                     .api_version = 1,
+                                     .results = {{word}},
+                                     .location = op.importer().location()};
+  const graph::Library call = {.spec = std::make_shared<const runtime::RoutineSpec>(spec),
+                               .has_effects = true};
+  const Tensor key = {&op.builder(), op.builder().add_tuple(call, {}, {&word, 1})[0]};
+  return draw_threefry(key, full_like(key, 0), shape, true).bits;
+}
+
+// In [0, 1).
+Tensor fresh_fractions(Instruction& op, const Dims& shape) {
+  return convert(fresh_bits(op, shape) >> 11, DType::kF64) * 0x1p-53;
+}
+
+// The operands are the bounds of a uniform distribution, or a normal one's mean and deviation.
+Tensors lower_rng(Instruction& op) {
+  using enum Primitive;
+  constexpr int64_t kNormal = 2;
+  const auto& [dtype, shape] = op.result_type();
+  const bool is_normal = op.attributes().integer("rng_distribution") == kNormal;
+  require(is_float(dtype) || (!is_normal && !is_complex(dtype)), "it cannot draw {}", name(dtype));
+  const Tensor a = convert(op.operand(0), is_float(dtype) ? DType::kF64 : DType::kU64);
+  const Tensor b = convert(op.operand(1), a.dtype());
+  if (!is_float(dtype)) return {convert(a + fresh_bits(op, shape) % (b - a), dtype)};
+  const Tensor fraction = fresh_fractions(op, shape);
+  if (is_normal) {  // Box and Muller's transform
+    const Tensor radius = apply(kSqrt, -2 * apply(kLog1p, -fraction));
+    const Tensor angle = 2 * std::numbers::pi * fresh_fractions(op, shape);
+    return {convert(a + b * radius * apply(kCos, angle), dtype)};
+  }
+  // Rounding may reach the upper bound, which is excluded.
+  const Tensor x = convert(a + fraction * (b - a), dtype);
+  return {select(x < op.operand(1), x, op.operand(0))};
+}
+
 constexpr auto kRules = std::to_array<Rule>({
+    {"stablehlo.rng", lower_rng},
     {"stablehlo.rng_bit_generator", lower_rng_bit_generator},
 });
 
