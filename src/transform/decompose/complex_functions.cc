@@ -155,7 +155,7 @@ Complex spiral(Primitive f, Primitive g, Complex z) {
     // The product may be finite though `size` is not.
     const Tensor root = apply(kExp, abs(z.re) * 0.5);
     const Tensor weight = with_sign_of(size, full_like(size, growth == kExp ? 1 : 0.5));
-    const Tensor product = select(is_infinite(size), wave * weight * root * root, size * wave);
+    const Tensor product = select(is_infinite(size), wave * root * (weight * root), size * wave);
     const Tensor is_exactly_zero = equal(z.re, growth == kExp ? -kInfinity : 0) & equal(size, 0);
     return select(equal(wave, 0), wave * weight,
                   select(is_exactly_zero & is_nan(wave), size, product));
