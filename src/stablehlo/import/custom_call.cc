@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "stablehlo/import/foreign_call.h"
+#include "stablehlo/import/lapack.h"
 #include "stablehlo/import/rules.h"
 #include "stablehlo/import/scalar_function.h"
 #include "stablehlo/import/sort.h"
@@ -87,6 +88,7 @@ Tensors lower_custom_call(Instruction& op) {
   const auto* rule = std::ranges::find(kTargets, target, &Rule::name);
   if (rule != kTargets.end()) return rule->lower(op);
   if (auto results = lower_known_function(op, target)) return *std::move(results);
+  if (auto results = inline_lapack_call(op, target)) return *std::move(results);
   return lower_foreign_call(op);
 }
 

@@ -5,13 +5,8 @@
 // Dense linear algebra as graph ops, on the last two axes of batches of matrices.
 namespace pronghorn::stablehlo {
 
-struct Cholesky {
-  Tensor lower;   // zero above the diagonal
-  Tensor pivots;  // the squares of its diagonal; the first that is not positive marks a failure
-};
-
-// Reads only the lower triangle.
-Cholesky cholesky(Tensor a);
+// Reads only the lower triangle. A matrix that is not positive definite gives NaN throughout.
+Tensor cholesky(Tensor a);
 
 struct TriangularSystem {
   bool left_side = true;  // op(a) x = b, or else x op(a) = b
@@ -21,11 +16,13 @@ struct TriangularSystem {
   bool conjugated = false;
 };
 
+// Up to this order a solve is written out row by row; past it, it is a loop.
+inline constexpr int64_t kMaxWrittenOutSolve = 16;
+
 // Reads only the named triangle of `a`.
 Tensor triangular_solve(Tensor a, Tensor b, TriangularSystem system);
 
-// Swaps the last two axes.
 Tensor transpose_matrices(Tensor x);
-Tensor conjugate(Tensor x);
+Tensor element(Tensor x, int64_t row, int64_t column);
 
 }  // namespace pronghorn::stablehlo

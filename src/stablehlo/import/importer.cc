@@ -121,6 +121,25 @@ Region Importer::function(std::string_view name) {
   return function.region;
 }
 
+bool Importer::is_in_loop(const Operation& op) {
+  if (in_loops_) return in_loops_->contains(&op);
+  in_loops_.emplace();
+  std::vector<std::pair<const Operation*, bool>> pending = {{&program_.module, false}};
+  while (!pending.empty()) {
+    const auto [next, is_inside] = pending.back();
+    pending.pop_back();
+    if (is_inside && !in_loops_->insert(next).second) continue;
+    const auto* callee = next->attributes.get_if<std::string_view>("callee");
+    if (is_inside && callee != nullptr) pending.emplace_back(&definition(*callee), true);
+    for (const Block& block : next->regions) {
+      for (const Operation& inner : block.operations) {
+        pending.emplace_back(&inner, is_inside || next->name == "stablehlo.while");
+      }
+    }
+  }
+  return in_loops_->contains(&op);
+}
+
 void Importer::reach_depth(int depth) {
   require(depth <= kMaxNesting, "calls and regions are nested more than {} deep", kMaxNesting);
   deepest_ = std::max(deepest_, depth);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,6 +64,8 @@ class Importer {
   const Operation& definition(std::string_view function) const;
   // Imported when first asked for.
   Region function(std::string_view name);
+  // Whether some loop holds the operation, or calls a function that leads to it.
+  bool is_in_loop(const Operation& op);
 
   // Parameters of the types of the block's arguments.
   Tensors parameters(Scope& scope, const Block& block);
@@ -83,7 +87,8 @@ class Importer {
 
   const Program& program_;
   absl::flat_hash_map<std::string_view, Function> functions_;
-  std::vector<Tensors> bindings_;  // by value
+  std::vector<Tensors> bindings_;                                  // by value
+  std::optional<absl::flat_hash_set<const Operation*>> in_loops_;  // found when first asked for
   uint32_t location_ = 0;
   int depth_ = 0;
   int deepest_ = 0;

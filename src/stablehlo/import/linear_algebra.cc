@@ -1,7 +1,6 @@
 // StableHLO's own factorization and solve. JAX calls LAPACK instead wherever LAPACK has the type.
 
 #include <array>
-#include <limits>
 
 #include "stablehlo/import/factorization.h"
 #include "stablehlo/import/rules.h"
@@ -17,17 +16,12 @@ Tensor square_matrices(Tensor a) {
   return bit_width(a.dtype()) < 32 ? convert(a, DType::kF32) : a;
 }
 
-// As in XLA, a matrix that is not positive definite gives NaN throughout.
 Tensors lower_cholesky(Instruction& op) {
   const Tensor a = square_matrices(op.operand(0));
   if (a.type().size() == 0) return op.operands();
-  const bool lower = op.attributes().flag("lower");
-  const auto [factor, pivots] = cholesky(lower ? a : transpose_matrices(a));
-  const Tensor is_definite = reduce(Primitive::kAnd, pivots > 0,
-                                    full(op.builder(), {DType::kBool, {}}, 1), {a.rank() - 2});
-  const Tensor result = select(broadcast(is_definite, a.shape(), sequence(a.rank() - 2)),
-                               lower ? factor : transpose_matrices(factor),
-                               full_like(a, std::numeric_limits<double>::quiet_NaN()));
+  const Tensor result = op.attributes().flag("lower")
+                            ? cholesky(a)
+                            : transpose_matrices(cholesky(transpose_matrices(a)));
   return {convert(result, op.operand(0).dtype())};
 }
 
@@ -38,7 +32,6 @@ Tensors lower_triangular_solve(Instruction& op) {
   const int64_t transpose = attributes.integer("transpose_a");
   const Tensor a = square_matrices(op.operand(0));
   const Tensor b = op.operand(1);
-  require(b.rank() == a.rank(), "its operands differ in rank");
   const Tensor x = triangular_solve(a, convert(b, a.dtype()),
                                     {.left_side = attributes.flag("left_side"),
                                      .lower = attributes.flag("lower"),
