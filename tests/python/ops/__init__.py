@@ -1,0 +1,1 @@
+"""Each family of StableHLO operations, against NumPy, XLA:CPU or the specification."""
