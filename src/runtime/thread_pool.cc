@@ -33,8 +33,9 @@ constexpr int kMaxThreads = 1024;
 constexpr size_t kApart = 128;
 // Enough to even out a late start. Claims halve what is left, so this is five calls a thread.
 constexpr int64_t kChunksPerThread = 16;
-// A waiter polls, then polls while offering its core to others, then sleeps. Waking a sleeper takes
-// 30 to 60 us (Zen 3 under KVM), so polling for longer than this would save under a tenth.
+// A waiter polls, then polls while offering its core to others, then sleeps. A round trip takes
+// 0.26 us to a polling worker and 15 us to a sleeping one (Zen 3 under KVM), so polling for longer
+// would save a few percent at most.
 constexpr auto kPollTime = 20us;
 constexpr auto kYieldTime = 500us;
 

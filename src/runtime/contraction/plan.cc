@@ -32,7 +32,7 @@ constexpr int64_t kLongestBlock = 4096;
 // at 90 packed and 80 in place.
 constexpr int64_t kFarBytes = 512;
 // A far-strided rhs that fits the cache is packed for more rows than this: 784 x 512 x 128 runs at
-// 95 packed and 83 in place, but packing adds a quarter to 16 x 256 x 64.
+// 95 packed and 83 in place, and 16 x 256 x 64 at 95 in place.
 constexpr int64_t kRowsWorthPacking = 96;
 // For this few rows a larger rhs is read once, in place, a few whole rows at a time:
 // 8 x 4096 x 3072 runs at 36 either way, and 32 x 4096 x 3072 at 52 so and 66 packed.
@@ -42,7 +42,8 @@ constexpr int64_t kStreamedDepth = 16;
 constexpr double kCyclesPerThread = 8000;
 constexpr double kCyclesPerTask = 300;
 
-// Slices of k make tasks when the result is too small to. Adding them up costs under 1%.
+// Slices of k make tasks when the result is too small to. Each element of a slice is then one
+// addition for a thousand products.
 constexpr int64_t kLargestSlicedResult = 1 << 16;
 constexpr int64_t kMostPartialSums = 1 << 18;
 constexpr int64_t kLeastSliceDepth = 1024;

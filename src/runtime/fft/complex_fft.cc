@@ -14,9 +14,10 @@
 namespace pronghorn::runtime::fft {
 namespace {
 
-// A transform takes about a nanosecond a point, so this is 3 us of work or more.
+// A transform takes about a nanosecond a point, so this is about 4 us of work.
 constexpr int64_t kPointsPerThread = 4096;
-// Beyond this a group's two buffers overflow the L2 cache, and two short transforms are faster.
+// Beyond this a group's two buffers overflow the L2 cache. A point takes 1.7 ns directly at this
+// length, and 1.9 ns in two steps at twice it.
 constexpr int64_t kLongestDirect = 4096;
 
 template <typename T>

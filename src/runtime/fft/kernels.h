@@ -23,7 +23,8 @@ struct Lines {
   int64_t step = 1;
 };
 
-// A butterfly takes time quadratic in its radix; above this, Bluestein's algorithm is faster.
+// A butterfly takes time quadratic in its radix; by about here, that is as many operations as
+// Bluestein's algorithm needs.
 inline constexpr int kLargestRadix = 97;
 
 // One pass of Stockham's algorithm, which turns a transform into `radix` of length `remaining`.

@@ -16,11 +16,11 @@ namespace pronghorn::runtime {
 namespace sort {
 namespace {
 
-// Sorting takes at least 3 ns an element, so this is over 5 us of work.
+// Sorting takes at least 2 ns an element, so this is over 4 us of work.
 constexpr int64_t kSortedPerThread = 2048;
 constexpr int64_t kElementsAtOnce = 512;
-// u32 items sort twice as fast as u64. Beside a position in a row this long they keep 21 bits of a
-// key, which leaves ties among about 2% of normally distributed floats.
+// u32 items sort twice as fast as u64 (4.3 and 9.2 ns each, in rows of 1024). Beside a position in
+// a row this long they keep 21 bits of a key, which leaves few ties.
 constexpr int64_t kLongestInNarrowItems = 2048;
 
 // The rows of some operands of one shape, and the way to share them between threads.
