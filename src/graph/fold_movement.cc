@@ -158,6 +158,7 @@ std::optional<Value> fold_pad(Builder& builder, Node& node) {
   const Tensor x{&builder, node.operands[0]};
   const Tensor fill{&builder, node.operands[1]};
   const Dims& shape = node.type.shape;
+  if (fill.rank() > 0) return std::nullopt;
   const auto splat = splat_value(builder.function(), x);
   if (x.type().size() == 0 || (splat && splat == splat_value(builder.function(), fill))) {
     return broadcast(fill, shape);

@@ -97,7 +97,8 @@ struct Concatenate {
   bool operator==(const Concatenate&) const = default;
 };
 
-// (operand, scalar). No amount is negative; the result's shape gives the high ones.
+// (operand, fill), where the fill is a scalar or has the result's shape. No amount is negative; the
+// result's shape gives the high ones.
 struct Pad {
   Dims low;
   Dims interior;

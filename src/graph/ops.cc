@@ -209,6 +209,7 @@ Tensor stack(std::span<const Tensor> pieces, int64_t axis) {
 
 Tensor pad(Tensor x, Tensor fill, const Dims& low, const Dims& high, const Dims& interior) {
   for (const Dims* amounts : {&low, &high, &interior}) require_rank(x, amounts->size(), "paddings");
+  require(fill.rank() == 0, "the padding value must be a scalar");
   // Negative amounts drop elements, which is a slice.
   Dims first, limit, new_low, shape;
   for (int64_t a = 0; a < x.rank(); ++a) {

@@ -100,7 +100,8 @@ class Verifier {
     expect_operands(2);
     expect_same_dtypes(2);
     const size_t rank = result().shape.size();
-    expect(operand(1).rank() == 0, "the padding value must be a scalar");
+    expect(operand(1).rank() == 0 || operand(1) == result(),
+           "the padding value has the wrong shape");
     expect(operand(0).shape.size() == rank && op.low.size() == rank && op.interior.size() == rank,
            "ranks differ");
     for (size_t a = 0; a < rank; ++a) {

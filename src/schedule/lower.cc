@@ -23,6 +23,9 @@ using runtime::CallTable;
 // A loop's state is copied into registers if it is no larger than this.
 constexpr int64_t kMaxCachedBytes = 128;
 
+// A driver gains nothing from optimisation, but starting LLVM's other code generator takes 3 ms.
+constexpr size_t kMaxOptimisedDriver = 48;
+
 struct Output {
   const Target& target;
   HeatMap heat;
@@ -70,7 +73,8 @@ class ProcedureLowering {
     } else {
       Unit driver{.is_driver = true};
       emit_steps(driver, body);
-      entry_.function = output_.add_function(std::move(driver.code), "driver", false);
+      const bool is_short = driver.code.size() <= kMaxOptimisedDriver;
+      entry_.function = output_.add_function(std::move(driver.code), "driver", is_short);
     }
     return std::move(entry_);
   }

@@ -228,9 +228,11 @@ void NestBuilder::add(const Write& write, bool keep) {
   switch (write.kind) {
     case Write::Kind::kReduce: return add_reduce(write, point);
     case Write::Kind::kScatter: return add_scatter(write, point);
-    case Write::Kind::kPiece: {
-      const Id element = get(write.source, function_.type(write.source).rank() == 0 ? 0 : point);
-      return store(mapped(write.map, point), element);
+    case Write::Kind::kPiece: return store(mapped(write.map, point), get(write.source, point));
+    case Write::Kind::kFill: {
+      const Indices indices = mapped(write.map, point);
+      return store(indices, get(write.source,
+                                function_.type(write.source).rank() == 0 ? 0 : intern(indices)));
     }
     case Write::Kind::kCompute:
     case Write::Kind::kRunning: {

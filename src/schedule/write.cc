@@ -23,16 +23,17 @@ std::vector<Write> pad_writes(const Function& function, Value value) {
   const Node& node = function[value];
   const Pad& pad = node.as<Pad>();
   const Dims& inner = function.type(node.operands[0]).shape;
-  const Value fill = node.operands[1];
+  Write rest = piece(value, node.operands[1], node.type.shape, 0, 0);
+  rest.kind = Write::Kind::kFill;
   Write inside = piece(value, node.operands[0], inner, 0, 0);
   inside.map.offsets = pad.low;
   for (size_t a = 0; a < inner.size(); ++a) inside.map.steps[a] += pad.interior[a];
   if (node.type.bytes() <= kFilledWholeBytes || product(inside.map.steps) > 1) {
     inside.follows_previous = true;
-    return {piece(value, fill, node.type.shape, 0, 0), inside};
+    return {rest, inside};
   }
   std::vector<Write> writes;
-  Write rest = piece(value, fill, node.type.shape, 0, 0);
+
   for (size_t a = 0; a < inner.size(); ++a) {
     const int64_t end = pad.low[a] + inner[a];
     for (const auto& [start, limit] :

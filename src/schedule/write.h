@@ -14,7 +14,8 @@ namespace pronghorn::schedule {
 struct Write {
   enum class Kind : uint8_t {
     kCompute,  // node[i], by its own formula
-    kPiece,    // node[map(i)] = source[i], or a scalar source everywhere
+    kPiece,    // node[map(i)] = source[i]
+    kFill,     // node[map(i)] = source[map(i)], or a scalar source
     kRunning,
     kReduce,
     kScatter

@@ -5,6 +5,7 @@
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "transform/deferred_sums.h"
+#include "transform/stencils.h"
 
 namespace pronghorn::transform {
 namespace {
@@ -112,6 +113,19 @@ class BodyRewriter {
   Values swept_;
 };
 
+bool runs_a_stencil(const Function& body) {
+  constexpr Value kMaxDoubledSize = 400;
+  if (body.size() > kMaxDoubledSize || std::ranges::any_of(body.nodes, [](const Node& node) {
+        return node.is<While>() || node.is<Case>();
+      })) {
+    return false;
+  }
+  for (size_t i = 0; i < body.results.size(); ++i) {
+    if (is_stencil_of(body, body.results[i], body.parameters[i])) return true;
+  }
+  return false;
+}
+
 class Exploiter : public Rewriter {
   bool enter(const Function& source) override {
     return std::ranges::any_of(source.nodes, [](const Node& node) { return node.is<While>(); });
@@ -140,6 +154,8 @@ class Exploiter : public Rewriter {
     }
     loop->body = std::move(rewritten);
     loop->trips = count->trips;
+    if (count->trips >= 4 && runs_a_stencil(*loop->body))
+      return add_doubled_loop(builder, *loop, operands);
     return add_loop_deferring_sums(builder, *loop, operands, *count);
   }
 };

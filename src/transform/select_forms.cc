@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "graph/rewriter.h"
+#include "transform/guarded_updates.h"
 #include "transform/pieces.h"
 #include "transform/products.h"
+#include "transform/stencils.h"
 
 namespace pronghorn::transform {
 namespace {
@@ -37,6 +39,14 @@ class Selector : public Rewriter {
       running->reverse = false;
       return {reverse({&builder, builder.add(op, {reverse(operand(0), axes)}, node.type)}, axes)};
     }
+    for (size_t i = 1; optimises_ && node.is(kSelect) && i <= 2; ++i) {
+      const int updates = count_private_updates(source, node.operands[i]);
+      if (const auto guarded = guard_updates(builder, operands, i, updates)) return {*guarded};
+    }
+    if (optimises_ && node.is<Scatter>()) {
+      if (const auto rebuilt = rebuild_interior(builder, source, value, operands))
+        return {*rebuilt};
+    }
     if (optimises_ && node.is<Concatenate>()) {
       if (const auto rows = gather_rows(builder, operands, node.as<Concatenate>().axis, node.type))
         return {*rows};
@@ -56,6 +66,17 @@ class Selector : public Rewriter {
       }
     }
     return clone(builder, source, value, std::move(op), std::move(operands));
+  }
+
+  int count_private_updates(const Function& source, Value value) const {
+    constexpr int kMaxUpdates = 64;
+    int count = 0;
+    for (; count < kMaxUpdates && uses_[value] == 1 && source[value].is<Result>(); ++count) {
+      const Node& tuple = source[source[value].operands[0]];
+      if (!tuple.is<Scatter>()) break;
+      value = tuple.operands[0];
+    }
+    return count;
   }
 
   bool optimises_;

@@ -39,7 +39,7 @@ class Rules {
 
   Rule operator()(const Pad&) const {
     if (shape(0)[axis_] != node_.type.shape[axis_]) return std::nullopt;
-    return AxisRule{axis_, {axis_, kWhole}};
+    return AxisRule{axis_, {axis_, shape(1).empty() ? kWhole : axis_}};
   }
 
   Rule operator()(const Reshape&) const {

@@ -1,0 +1,104 @@
+"""Loops of the shapes that the compiler restructures, against the same steps taken in NumPy."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+rng = np.random.default_rng(0)
+
+
+def interior_set(u, xp):
+    inner = u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] + u[1:-1, :-2]
+    if xp is jnp:
+        return u.at[1:-1, 1:-1].set(inner % 101)
+    u = u.copy()
+    u[1:-1, 1:-1] = inner % 101
+    return u
+
+
+def interior_add(u, xp):
+    if xp is jnp:
+        return u.at[1:].add(u[:-1] % 7)
+    return np.concatenate([u[:1], u[1:] + u[:-1] % 7])
+
+
+def rolled(u, xp):
+    return (xp.roll(u, 1, 0) + 2 * xp.roll(u, -3, 0) + xp.roll(u, 2, 1)) % 103
+
+
+def padded(u, xp):
+    wide = xp.pad(u, 1, mode="reflect")
+    return (wide[2:, 1:-1] + wide[:-2, :-2] * 3) % 107
+
+
+@pytest.mark.parametrize("steps", [10, 11])
+@pytest.mark.parametrize("step", [interior_set, interior_add, rolled, padded])
+def test_stencils(step, steps):
+    u = rng.integers(0, 99, (131, 77), dtype=np.int32)
+    actual = lax.scan(lambda u, _: (step(u, jnp), u[5, 5]), u, length=steps)
+    probes = []
+    for _ in range(steps):
+        probes.append(u[5, 5])
+        u = step(u, np)
+    np.testing.assert_array_equal(actual[0], u)
+    np.testing.assert_array_equal(actual[1], probes)
+
+
+@pytest.mark.parametrize("lanes", [7, 64, 96, 1000])
+def test_each_lane_of_a_vmapped_loop_stops_by_itself(lanes):
+    def collatz(n):
+        def step(state):
+            n, count = state
+            return jnp.where(n % 2 == 0, n // 2, 3 * n + 1), count + 1
+
+        return lax.while_loop(lambda state: state[0] != 1, step, (n, 0))[1]
+
+    def count(n):
+        return 0 if n == 1 else 1 + count(n // 2 if n % 2 == 0 else 3 * n + 1)
+
+    starts = np.arange(1, lanes + 1, dtype=np.int32)
+    np.testing.assert_array_equal(jax.vmap(collatz)(starts), [count(int(n)) for n in starts])
+
+
+def test_lanes_that_go_on_until_the_last_is_done_are_not_independent():
+    x = np.arange(128, dtype=np.int32)
+    actual = lax.while_loop(lambda x: jnp.any(x < 200), lambda x: x + 1, x)
+    np.testing.assert_array_equal(actual, x + 200)
+
+
+@pytest.mark.parametrize("batch", [(), (3,), (16,)])
+def test_the_gradient_of_a_linear_recurrence(batch):
+    steps, width = 12, 40
+    weights = rng.integers(-1, 2, (width, width)) * (rng.random((width, width)) < 0.04)
+    inputs = rng.integers(-2, 3, (steps, *batch, width))
+
+    def total(weights, bias):
+        def step(h, x):
+            return h @ weights + bias + x, h
+
+        return lax.scan(step, jnp.zeros(inputs.shape[1:]), inputs.astype(np.float32))[1].sum()
+
+    states = [np.zeros(inputs.shape[1:])]
+    for x in inputs[:-1]:
+        states.append(states[-1] @ weights + x)
+    adjoint, by_weights, by_bias = np.zeros_like(states[0]), 0, 0
+    for h in reversed(states):
+        by_weights += h.reshape(-1, width).T @ adjoint.reshape(-1, width)
+        by_bias += adjoint.reshape(-1, width).sum(0)
+        adjoint = adjoint @ weights.T + 1
+    actual = jax.jit(jax.grad(total, (0, 1)))(weights.astype(np.float32), jnp.zeros(width))
+    np.testing.assert_array_equal(actual[0], by_weights)
+    np.testing.assert_array_equal(actual[1], by_bias)
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 20), (0, 19), (1, 20), (0, 23)])
+def test_elements_that_a_loop_does_not_reach_keep_their_values(first, last):
+    def fill(x):
+        return lax.fori_loop(first, last, lambda i, x: lax.dynamic_update_slice(x, i[None], (i,)), x)
+
+    expected = np.full(20, -1, np.int32)
+    for i in range(first, last):
+        expected[min(i, 19)] = i
+    np.testing.assert_array_equal(jax.jit(fill)(np.full(20, -1, np.int32)), expected)
