@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "stablehlo/import/float_bits.h"
-#include "stablehlo/import/importer.h"
+#include "stablehlo/import/scalar_function.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -121,7 +121,7 @@ class KeyFinder {
 }  // namespace
 
 std::optional<SortKeys> recognise_keys(const graph::Function& comparator) {
-  return KeyFinder(comparator).find();
+  return is_elementwise(comparator) ? KeyFinder(comparator).find() : std::nullopt;
 }
 
 }  // namespace pronghorn::stablehlo

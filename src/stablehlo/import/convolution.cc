@@ -37,7 +37,7 @@ struct Plan {
 Plan plan_axis(const WindowAxis& window, int64_t extent, bool may_use_phases) {
   const int64_t wanted = window.positions(extent);
   const int64_t period = window.base_dilation;
-  if (!may_use_phases || period == 1 || window.stride != 1 || window.dilation != 1) {
+  if (!may_use_phases || period == 1 || extent == 1 || window.stride != 1 || window.dilation != 1) {
     return {window, wanted, 1, {{.taps = window.size}}, 0, wanted};
   }
   // Output o is phase r at position q, where q * period + r = o + shift.

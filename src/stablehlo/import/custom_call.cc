@@ -60,9 +60,8 @@ Tensors lower_approx_top_k(Instruction& op) {
   const int64_t rank = op.operand(0).rank();
   const int64_t axis = backend_config(op).axis("reduction_dim", rank);
   require(op.result_type().rank() == rank, "its results must have its operands' rank");
-  Tensors results = sort(op.operands_from(0).first(op.operands().size() / 2), axis, *comparator);
-  for (Tensor& x : results) x = slice_axis(x, axis, 0, op.result_type().shape[axis]);
-  return results;
+  return sort_prefix(op.operands_from(0).first(op.operands().size() / 2), axis, *comparator,
+                     op.result_type().shape[axis]);
 }
 
 Tensors lower_fresh_buffer(Instruction& op) { return {zeros(op.builder(), op.result_type())}; }

@@ -107,6 +107,10 @@ const Operation& Importer::definition(std::string_view function) const {
   return *found->second.definition;
 }
 
+const Bytes& Importer::constant_data(const Elements& elements) {
+  return constants_.try_emplace(&elements, std::as_bytes(std::span(elements.data))).first->second;
+}
+
 Region Importer::function(std::string_view name) {
   const Block& body = definition(name).regions[0];
   Function& function = functions_.at(name);

@@ -62,6 +62,8 @@ class Importer {
   const std::string& location() const { return program_.locations[location_]; }
 
   const Operation& definition(std::string_view function) const;
+  // One copy, however many constants share these elements.
+  const Bytes& constant_data(const Elements& elements);
   // Imported when first asked for.
   Region function(std::string_view name);
   // Whether some loop holds the operation, or calls a function that leads to it.
@@ -87,6 +89,7 @@ class Importer {
 
   const Program& program_;
   absl::flat_hash_map<std::string_view, Function> functions_;
+  absl::flat_hash_map<const Elements*, Bytes> constants_;
   std::vector<Tensors> bindings_;                                  // by value
   std::optional<absl::flat_hash_set<const Operation*>> in_loops_;  // found when first asked for
   uint32_t location_ = 0;

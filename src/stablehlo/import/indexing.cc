@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "stablehlo/import/combine.h"
 #include "stablehlo/import/rules.h"
 #include "stablehlo/import/scalar_function.h"
 
@@ -88,7 +89,7 @@ Tensors lower_gather(Instruction& op) {
 
 bool overwrites(const graph::Function& combiner) {
   const size_t count = combiner.results.size();
-  return combiner.parameters.size() == 2 * count &&
+  return !combiner.has_effects && combiner.parameters.size() == 2 * count &&
          std::ranges::equal(combiner.results, std::span(combiner.parameters).last(count));
 }
 
@@ -101,10 +102,10 @@ Tensors lower_scatter(Instruction& op) {
   const Tensors updates = promote_for(*combiner, op.operands_from(count + 1));
   auto [map, starts, start_values] = address(op.attributes(), kScatterNames, inputs[0].shape(),
                                              op.operand(count), updates[0].shape());
-  return op.add_tuple(graph::Scatter{.map = std::move(map),
-                                     .starts = std::move(starts),
-                                     .combiner = overwrites(*combiner) ? nullptr : combiner},
-                      joined(joined(inputs, updates), start_values));
+  return add_scatter({.map = std::move(map),
+                      .starts = std::move(starts),
+                      .combiner = overwrites(*combiner) ? nullptr : combiner},
+                     inputs, updates, start_values);
 }
 
 Tensors lower_dynamic_slice(Instruction& op) {

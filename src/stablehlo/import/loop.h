@@ -16,8 +16,13 @@ using LoopBody = absl::FunctionRef<Tensors(Tensor step, std::span<const Tensor> 
 Tensors counted_loop(int64_t count, std::span<const Tensor> carried,
                      std::span<const Tensor> invariant, LoopBody body);
 
-// x at the clamped `index` along `axis`, without that axis. `index` has the shape of the result, or
-// is a scalar.
+// x at the clamped scalar `index` along `axis`, without that axis.
 Tensor take(Tensor x, int64_t axis, Tensor index);
+
+// For loops over the elements of several arrays. Indices are along the first axis.
+Tensors take_each(std::span<const Tensor> arrays, Tensor index);
+Tensors put_each(std::span<const Tensor> vectors, Tensor index, std::span<const Tensor> scalars);
+Tensors flatten_each(std::span<const Tensor> arrays);
+Tensors reshape_each(std::span<const Tensor> arrays, const Dims& shape);
 
 }  // namespace pronghorn::stablehlo

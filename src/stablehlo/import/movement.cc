@@ -15,7 +15,7 @@ Tensors lower_constant(Instruction& op) {
   if (elements.is_splat() && !is_complex(type.dtype)) {
     return {constant(op.builder(), elements[0], type.shape)};
   }
-  const Bytes data(std::as_bytes(std::span(elements.data)));
+  const Bytes& data = op.importer().constant_data(elements);
   if (!elements.is_splat()) return {constant(op.builder(), type, data)};
   return {broadcast(constant(op.builder(), {type.dtype, {}}, data), type.shape)};
 }

@@ -6,10 +6,11 @@ Lowering rule_for(std::string_view op_name) {
   // Never destroyed, because another thread may be compiling while the process exits.
   static const auto* const kLowerings = [] {
     auto* lowerings = new absl::flat_hash_map<std::string_view, Lowering>;
-    for (Rules family : {contraction_rules(), control_flow_rules(), convolution_rules(),
-                         custom_call_rules(), device_rules(), elementwise_rules(), indexing_rules(),
-                         linear_algebra_rules(), movement_rules(), normalization_rules(),
-                         random_rules(), reduction_rules(), sort_rules()}) {
+    for (Rules family :
+         {contraction_rules(), control_flow_rules(), convolution_rules(), custom_call_rules(),
+          device_rules(), elementwise_rules(), indexing_rules(), linear_algebra_rules(),
+          movement_rules(), normalization_rules(), random_rules(), reduction_rules(),
+          select_and_scatter_rules(), sort_rules()}) {
       for (const Rule& rule : family) lowerings->emplace(rule.name, rule.lower);
     }
     return lowerings;

@@ -29,6 +29,7 @@ Rules movement_rules();
 Rules normalization_rules();
 Rules random_rules();
 Rules reduction_rules();
+Rules select_and_scatter_rules();
 Rules sort_rules();
 
 // Throws UNIMPLEMENTED for an operation that has none.

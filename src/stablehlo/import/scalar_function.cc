@@ -3,16 +3,12 @@
 #include <algorithm>
 
 #include "graph/rewriter.h"
+#include "stablehlo/import/loop.h"
 
 namespace pronghorn::stablehlo {
 namespace {
 
 using namespace graph;
-
-bool is_scalar_node(const Node& node) {
-  return node.type.rank() == 0 &&
-         (node.is<Parameter>() || node.is<ScalarConstant>() || node.is<Elementwise>());
-}
 
 class Flattener : public Rewriter {
   Values rewrite(Builder& builder, const Function& source, Value value, Op op,
@@ -37,18 +33,38 @@ class Flattener : public Rewriter {
   }
 };
 
+Tensors map_in_loop(const Function& function, std::span<const Tensor> arguments) {
+  const int64_t count = arguments[0].type().size();
+  Tensors results;
+  for (Value result : function.results) {
+    results.push_back(zeros(*arguments[0].builder, {function.type(result).dtype, {count}}));
+  }
+  const auto map_one = [&](Tensor step, std::span<const Tensor> state) {
+    const Values elements = as_values(take_each(state.last(arguments.size()), step));
+    const Values mapped = step.builder->inline_call(function, elements);
+    return put_each(state.first(mapped.size()), step, as_tensors(*step.builder, mapped));
+  };
+  return reshape_each(counted_loop(count, results, flatten_each(arguments), map_one),
+                      arguments[0].shape());
+}
+
 }  // namespace
 
+bool is_elementwise(const Function& function) {
+  return std::ranges::all_of(function.nodes, [](const Node& node) {
+    return node.type.rank() == 0 &&
+           (node.is<Parameter>() || node.is<ScalarConstant>() || node.is<Elementwise>());
+  });
+}
+
 Region as_scalar_function(const Region& region) {
-  if (std::ranges::all_of(region->nodes, is_scalar_node)) return region;
-  Region flat = Flattener().run(region);
-  for (const Node& node : flat->nodes) {
-    if (!is_scalar_node(node)) {
-      fail(Code::kUnimplemented, "its region must be elementwise on scalars, but holds a {}",
-           op_name(node.op));
-    }
-  }
-  return flat;
+  const auto is_scalar = [&](Value value) { return region->type(value).rank() == 0; };
+  require(!region->results.empty() && std::ranges::all_of(region->results, is_scalar) &&
+              std::ranges::all_of(region->parameters, is_scalar),
+          "its region must take and return scalars");
+  if (is_elementwise(*region)) return region;
+  const Region flat = Flattener().run(region);
+  return is_elementwise(*flat) ? flat : region;
 }
 
 Tensors map_elements(const Function& function, std::span<const Tensor> arguments) {
@@ -60,6 +76,7 @@ Tensors map_elements(const Function& function, std::span<const Tensor> arguments
     require(arguments[i].type() == ArrayType{function.type(function.parameters[i]).dtype, shape},
             "its operands do not fit its region's parameters");
   }
+  if (!is_elementwise(function)) return map_in_loop(function, arguments);
   const auto lift = [&](Value value, Values operands) -> Values {
     const Node& node = function[value];
     if (const auto* scalar = node.get_if<ScalarConstant>()) {

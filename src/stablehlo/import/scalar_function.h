@@ -4,11 +4,13 @@
 
 #include "stablehlo/import/importer.h"
 
-// Combiners, comparators and the bodies of maps: functions of scalars, made of elementwise nodes.
+// Combiners, comparators and the bodies of maps: functions from scalars to scalars.
 namespace pronghorn::stablehlo {
 
-// The region with its calls inlined and its branches made selects. Throws if it is still not
-// scalar.
+// Whether it is made only of elementwise nodes on scalars, as almost all are.
+bool is_elementwise(const graph::Function& function);
+
+// The region, made elementwise if inlining its calls and turning its branches into selects does so.
 Region as_scalar_function(const Region& region);
 
 // Applies a scalar function to each element of `arguments`, which have one shape.

@@ -121,6 +121,40 @@ Tensors sort_by_network(std::span<const Tensor> arrays, const graph::Function& c
   return sorted;
 }
 
+// Checks the operands of a sort, and moves `axis` to the end of each.
+Tensors as_rows(std::span<const Tensor> arrays, int64_t axis, const graph::Function& comparator) {
+  require(!arrays.empty() && comparator.parameters.size() == 2 * arrays.size() &&
+              comparator.results.size() == 1 &&
+              comparator.type(comparator.results[0]).dtype == DType::kBool,
+          "its comparator must take two elements of each operand, and return a boolean");
+  check_axes("the dimension", {&axis, 1}, arrays[0].rank());
+  Tensors rows;
+  for (Tensor x : arrays) {
+    require(x.shape() == arrays[0].shape(), "its operands differ in shape");
+    rows.push_back(transpose(x, axis_last(x.rank(), axis)));
+  }
+  return rows;
+}
+
+Tensors from_rows(Tensors rows, int64_t axis) {
+  for (Tensor& x : rows) x = transpose(x, inverse_permutation(axis_last(x.rank(), axis)));
+  return rows;
+}
+
+// The start of a sort of (floats, their s32 positions) by the floats, as a top-k.
+std::optional<Tensors> select_best(const Tensors& rows, const graph::Function& comparator,
+                                   int64_t count) {
+  const std::optional<SortKeys> keys = recognise_keys(comparator);
+  if (!keys || rows.size() != 2 || !is_float(rows[0].dtype()) || rows[1].dtype() != DType::kS32 ||
+      !counts_last_axis(rows[1]) ||
+      as_values(map_elements(*keys->function, rows)) != graph::Values{rows[0]}) {
+    return std::nullopt;
+  }
+  if (keys->orders[0].descending) return top_k(rows[0], count);
+  const Tensors best = top_k(-rows[0], count);
+  return Tensors{-best[0], best[1]};
+}
+
 Tensors lower_sort(Instruction& op) {
   const int64_t axis = op.attributes().integer("dimension");
   return sort(op.operands(), axis < 0 ? axis + op.operand(0).rank() : axis, *op.scalar_region(0));
@@ -146,24 +180,23 @@ Tensors top_k(Tensor x, int64_t k) {
 }
 
 Tensors sort(std::span<const Tensor> arrays, int64_t axis, const graph::Function& comparator) {
-  require(!arrays.empty() && comparator.parameters.size() == 2 * arrays.size() &&
-              comparator.results.size() == 1 &&
-              comparator.type(comparator.results[0]).dtype == DType::kBool,
-          "its comparator must take two elements of each operand, and return a boolean");
-  const int64_t rank = arrays[0].rank();
-  check_axes("the dimension", {&axis, 1}, rank);
-  const Dims order = axis_last(rank, axis);
-  Tensors rows;
-  for (Tensor x : arrays) {
-    require(x.shape() == arrays[0].shape(), "its operands differ in shape");
-    rows.push_back(transpose(x, order));
-  }
+  Tensors rows = as_rows(arrays, axis, comparator);
   if (rows[0].type().size() > 0 && rows[0].shape().back() > 1) {
     const std::optional<SortKeys> keys = recognise_keys(comparator);
     rows = keys ? sort_by_keys(rows, *keys) : sort_by_network(rows, comparator);
   }
-  for (Tensor& x : rows) x = transpose(x, inverse_permutation(order));
-  return rows;
+  return from_rows(std::move(rows), axis);
+}
+
+Tensors sort_prefix(std::span<const Tensor> arrays, int64_t axis, const graph::Function& comparator,
+                    int64_t count) {
+  if (std::optional<Tensors> best =
+          select_best(as_rows(arrays, axis, comparator), comparator, count)) {
+    return from_rows(*std::move(best), axis);
+  }
+  Tensors sorted = sort(arrays, axis, comparator);
+  for (Tensor& x : sorted) x = slice_axis(x, axis, 0, count);
+  return sorted;
 }
 
 Rules sort_rules() { return kRules; }

@@ -14,4 +14,8 @@ Tensors top_k(Tensor x, int64_t k);
 // two elements of the first array, then two of the second, and so on.
 Tensors sort(std::span<const Tensor> arrays, int64_t axis, const graph::Function& comparator);
 
+// The first `count` elements of that sort.
+Tensors sort_prefix(std::span<const Tensor> arrays, int64_t axis, const graph::Function& comparator,
+                    int64_t count);
+
 }  // namespace pronghorn::stablehlo

@@ -36,4 +36,9 @@ Dims window_positions(const Window& window, const Dims& shape);
 // longer than 1 follow them.
 graph::Tensor sliding_windows(graph::Tensor x, graph::Tensor fill, const Window& window);
 
+// The axes that sliding_windows added to an array of `rank`.
+inline Dims window_axes(graph::Tensor windows, int64_t rank) {
+  return other_axes(windows.rank(), sequence(rank));
+}
+
 }  // namespace pronghorn::stablehlo

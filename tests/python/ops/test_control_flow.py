@@ -1,6 +1,7 @@
 import inspect
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
@@ -92,3 +93,18 @@ def identity_on(type):
 def test_refusals_say_why(program, reason):
     with pytest.raises(jax.errors.JaxRuntimeError, match=reason):
         run_text(program)
+
+
+def test_a_combiner_may_hold_a_loop():
+    def function(x, index):
+        tripled = x.at[index].apply(
+            lambda a: lax.fori_loop(0, a % 4, lambda _, b: 3 * b, a), mode="drop"
+        )
+        pooled = lax.reduce_window(x, 0, jnp.gcd, (1, 2), (1, 2), "VALID")
+        return tripled, pooled, lax.reduce(x, 0, jnp.gcd, [0])
+
+    x = np.array([[6, 9, 10, 4], [15, 3, 14, 7], [21, 6, 2, 8]])
+    tripled, pooled, reduced = jax.jit(function)(x, np.array([2, 5, 0]))
+    assert_same(tripled, np.where([[True], [False], [True]], x * 3 ** (x % 4), x))
+    assert_same(pooled, np.gcd(x[:, ::2], x[:, 1::2]))
+    assert_same(reduced, np.gcd.reduce(x))

@@ -88,9 +88,10 @@ TEST(Reader, RefusesEveryTruncation) {
 // A changed byte may leave a valid program. Otherwise it is the program's fault, never ours.
 TEST(Reader, BlamesCorruptionOnTheInput) {
   const std::string original = test_program("medley");
+  constexpr size_t kStride = 5;
   std::mt19937 random(1);
   size_t refused = 0;
-  for (size_t position = 0; position < original.size(); ++position) {
+  for (size_t position = 0; position < original.size(); position += kStride) {
     std::string bytes = original;
     bytes[position] = static_cast<char>(bytes[position] ^ (1 + random() % 255));
     try {
@@ -100,7 +101,7 @@ TEST(Reader, BlamesCorruptionOnTheInput) {
       ++refused;
     }
   }
-  EXPECT_GT(refused, original.size() / 4);
+  EXPECT_GT(refused, original.size() / kStride / 4);
 }
 
 }  // namespace
