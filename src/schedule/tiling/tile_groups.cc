@@ -21,6 +21,8 @@ constexpr int64_t kTileBytes = 32 << 10;
 constexpr int64_t kMinGroupPoints = 100'000;
 constexpr int64_t kMinStagePoints = 128;
 constexpr int64_t kMinTilePoints = 512;
+// More stages than this probably make too long a body for one nest.
+constexpr size_t kMaxStagesInOneNest = 12;
 // Enough tiles to share out evenly.
 constexpr int64_t kWantedTiles = 8;
 // With fewer rows, the contraction routine waits for its other operand.
@@ -248,6 +250,7 @@ class Grouper {
 
   // Whether the stages would not all become one nest, which needs no tiles.
   bool has_several_nests(Task leader, const std::vector<Task>& members) {
+    if (members.size() > kMaxStagesInOneNest) return true;
     const Dims* reduced = nullptr;
     for (Task task : members) {
       if (const auto* reduce = function_[tasks_[task].node].get_if<Reduce>()) {
