@@ -198,11 +198,13 @@ class ProcedureLowering {
 
   void emit(Unit& unit, const Step& step, const RunNest& run) {
     output_.threaded_sites += partition_.may_use_threads(step) ? 1 : 0;
-    if (!partition_.is_inline(step)) return launch(unit, kernel_site(step, run.nest));
+    const Partition::NestInfo& info = partition_.nest(step);
+    const loops::Nest& nest = info.jammed ? *info.jammed : run.nest;
+    if (info.is_kernel) return launch(unit, kernel_site(step, nest));
     std::vector<Pointer> bases;
     bases.reserve(step.arrays.size());
     for (const Address& at : step.arrays) bases.push_back(pointer(unit, at));
-    vectorize(unit.code, run.nest, partition_.nest(step).strategy, bases);
+    vectorize(unit.code, nest, info.strategy, bases);
   }
 
   void emit(Unit& unit, const Step& step, const RunRoutine& run) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "loops/jam.h"
+
 namespace pronghorn::schedule {
 namespace {
 
@@ -66,9 +68,12 @@ int64_t Partition::measure(const Block& block) {
     int64_t size = 0;
     if (const auto* run = std::get_if<RunNest>(&step.action)) {
       NestInfo info{choose_strategy(run->nest, target_, heat_.heat(step))};
+      if (heat_.heat(step) == loops::Heat::kHot)
+        info.jammed = jam_results(run->nest, info.strategy);
+      if (info.jammed) info.strategy = choose_strategy(*info.jammed, target_, loops::Heat::kHot);
       info.is_kernel =
           info.strategy.cycles >= (heat_.repeats(step) ? kRepeatedKernelCycles : kKernelCycles);
-      if (info.is_kernel) make_ranged(run->nest, info.strategy);
+      if (info.is_kernel) make_ranged(info.jammed ? *info.jammed : run->nest, info.strategy);
       size = info.is_kernel ? 0 : info.strategy.code_size;
       nests_[&step] = std::move(info);
     }

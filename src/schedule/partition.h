@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,7 @@ class Partition {
   struct NestInfo {
     loops::Strategy strategy;
     bool is_kernel = false;
+    std::optional<loops::Nest> jammed;  // what the strategy is for, if not the step's own nest
   };
   // Where a buffer is used.
   struct Usage {

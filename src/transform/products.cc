@@ -44,7 +44,8 @@ bool suits_routine(const Function& function, Value value) {
   const int64_t k = product(pick(lhs.shape, dot.lhs_contracting));
   const int64_t m = lhs.size() / batch / k;
   const int64_t n = rhs.size() / batch / k;
-  return std::min(m, n) > 1 && k > 4 && m * n > 16 && m * n * k > 2048;
+  // A call to the routine takes 150 ns before any arithmetic, as long as a generated 17x17 product.
+  return std::min(m, n) > 1 && k > 4 && m * n > 16 && m * n * k > 5000;
 }
 
 Tensor expand_product(Tensor lhs, Tensor rhs, const Dot& dot, const ArrayType& result) {
