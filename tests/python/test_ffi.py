@@ -138,6 +138,12 @@ def test_mixing_up_conventions_is_refused():
         ffi_call("CheckedNegate", FLOAT)(1.0)
 
 
+def test_a_malformed_lapack_call_is_left_to_its_handler():
+    call = jax.jit(lambda: ffi_call("lapack_sgetrf_ffi", FLOAT)()).lower().compile()
+    with pytest.raises(JaxRuntimeError, match="Wrong number of arguments"):
+        call()
+
+
 def test_batched_lapack_on_several_threads():
     a = np.random.default_rng(0).normal(size=(64, 40, 40)).astype(np.float32)
     q, r = jnp.linalg.qr(a)

@@ -118,6 +118,7 @@ Tensors trsm(Tensor a, Tensor b, const Dictionary& options) {
 std::optional<Tensors> inline_lapack_call(Instruction& op, std::string_view target) {
   // Complex division is so long that writing it out gains nothing.
   if (!target.starts_with("lapack_s") && !target.starts_with("lapack_d")) return std::nullopt;
+  if (op.operands().empty()) return std::nullopt;
   const std::string_view routine = target.substr(std::string_view("lapack_s").size());
   const Tensor a = op.operand(0);
   if (a.rank() < 2 || a.type().size() == 0) return std::nullopt;
