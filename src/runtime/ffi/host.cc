@@ -75,13 +75,16 @@ void require_size(const Args& args, size_t size = sizeof(Args)) {
           "an FFI service needs {} bytes of arguments, but got {}", size, args.struct_size);
 }
 
+template <auto function, typename Args>
+void with_size_checked(Args& args) {
+  require_size(args);
+  function(args);
+}
+
 // As `guarded`, for the services whose arguments have had one layout in every version.
 template <auto function, typename Args>
 XLA_FFI_Error* service(Args* args) noexcept {
-  return guarded<+[](Args& checked) {
-    require_size(checked);
-    function(checked);
-  }>(args);
+  return guarded<with_size_checked<function, Args>>(args);
 }
 
 std::string_view text(XLA_FFI_ByteSpan span) { return {span.ptr, span.len}; }
