@@ -1,5 +1,6 @@
 #include "stablehlo/bytecode/container.h"
 
+#include <algorithm>
 #include <array>
 
 namespace pronghorn::stablehlo::bytecode {
@@ -53,11 +54,10 @@ void read_header(Cursor& cursor) {
 std::vector<std::string_view> read_strings(Cursor cursor) {
   std::vector<uint64_t> sizes(cursor.count());
   for (uint64_t& size : sizes) size = cursor.varint();
+  std::ranges::reverse(sizes);
   std::vector<std::string_view> strings;
   strings.reserve(sizes.size());
-  for (auto size = sizes.rbegin(); size != sizes.rend(); ++size) {
-    strings.push_back(cursor.bytes(*size).substr(0, *size - 1));
-  }
+  for (uint64_t size : sizes) strings.push_back(cursor.bytes(size).substr(0, size - 1));
   return strings;
 }
 

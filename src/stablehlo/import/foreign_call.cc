@@ -158,6 +158,7 @@ Tensors lower_foreign_call(Instruction& op) {
   graph::Values stored;
   for (Tensor x : op.operands()) stored.push_back(to_stored(x, operands.layouts[stored.size()]));
   std::vector<ArrayType> stored_types;
+  stored_types.reserve(results.told.size());
   for (size_t i = 0; i < results.told.size(); ++i) {
     stored_types.push_back(stored_type(results.told[i].type, results.layouts[i]));
   }
