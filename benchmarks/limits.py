@@ -45,9 +45,10 @@ def uniform(*shape: int) -> np.ndarray:
     return np.random.default_rng(shape).random(shape, np.float32)
 
 
-def memory_bandwidth(devices: tuple[jax.Device, ...]) -> float:
+def memory_bandwidth(devices: tuple[jax.Device, ...], working_set_bytes: int) -> float:
     """The best of reading and copying with NumPy on every core, and of each backend's reads."""
-    cores, source = len(os.sched_getaffinity(0)), uniform(*LARGE)
+    cores = len(os.sched_getaffinity(0))
+    source = uniform(working_set_bytes // (4 * LARGE[1]), LARGE[1])
     sources, targets = (np.array_split(x, cores) for x in (source, np.ones_like(source)))
     with ThreadPoolExecutor(cores) as pool:
         read = best_seconds(lambda: list(pool.map(np.max, sources)), BUDGET_SECONDS)
@@ -80,8 +81,9 @@ def fma_peak(devices: tuple[jax.Device, ...]) -> float:
     )
 
 
-def measure_limits(devices: tuple[jax.Device, ...]) -> Limits:
-    return Limits(memory_bandwidth(devices), fma_peak(devices))
+def measure_limits(devices: tuple[jax.Device, ...], working_set_bytes: int) -> Limits:
+    """The last cache keeps part of any working set, so bandwidth depends on the set's size."""
+    return Limits(memory_bandwidth(devices, working_set_bytes), fma_peak(devices))
 
 
 def convolve(images: Array, kernel: Array) -> Array:
@@ -129,7 +131,7 @@ def main() -> None:
         parser.error(f"no such kernel: {', '.join(sorted(unknown))}")
 
     devices = both_devices()
-    limits = measure_limits(devices)
+    limits = measure_limits(devices, uniform(*LARGE).nbytes)
     print(f"{limits}\n\n{'':16}{'limit':>11}{'XLA':>17}{'Pronghorn':>17}", flush=True)
     rows = []
     for name in only:

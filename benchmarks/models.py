@@ -26,6 +26,7 @@ import resnet50
 
 TOKENS = 64
 BUDGET_SECONDS = 0.5
+GPT2_BYTES = 500_000_000  # read for every token
 RESNET_FLOPS = 2 * 4.09e9  # for one image: the multiply-adds of its convolutions
 
 
@@ -102,7 +103,7 @@ def main() -> int:
         parser.error(f"no such model: {', '.join(sorted(unknown))}")
 
     devices = both_devices()
-    limits = measure_limits(devices)
+    limits = measure_limits(devices, GPT2_BYTES)
     print(limits, flush=True)
     ratios = [compare(devices, limits, case) for name in args.only for case in MODELS[name]()]
     return int(min(ratios) < args.floor)
