@@ -49,7 +49,7 @@ F32, F64 = np.float32, np.float64
 LARGEST_RATIO = (3 - 2 * math.sqrt(2)) ** 2  # of ((m - 1) / (m + 1))^2, for m within sqrt(2) of 1
 
 FITS = [
-    Fit("Expm1", "expm1(r) = r + r^2 P(r)", -0.694, 0.694, {F32: 6, F64: 13},
+    Fit("Expm1", "expm1(r) = r + r^2 P(r)", -0.694, 0.694, {F32: 7, F64: 13},
         factorial_series(1, 1, 2), lambda r: r * r / np.expm1(r)),
     Fit("Exp2", "2^r = 1 + r P(r), to the accuracy of f32", -0.5, 0.5, {F64: 6},
         lambda r: np.expm1(r * LN2) / r, lambda r: r / np.exp2(r)),

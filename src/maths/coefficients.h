@@ -6,10 +6,14 @@
 namespace pronghorn::maths {
 
 // expm1(r) = r + r^2 P(r), for an argument of P in [-0.694, 0.694].
-// Relative error 3.3e-08.
-inline constexpr std::array kExpm1F32 = {0.5000002384185791,    0.16666646301746368,
-                                         0.0416620634496212,    0.008334334008395672,
-                                         0.0014092061901465058, 0.00019843934569507837};
+// Relative error 1.5e-09.
+inline constexpr std::array kExpm1F32 = {0.5,
+                                         0.16666671633720398,
+                                         0.04166664555668831,
+                                         0.008332662284374237,
+                                         0.001388977630995214,
+                                         0.00020091061014682055,
+                                         2.483464777469635e-05};
 // Relative error 7.0e-19.
 inline constexpr std::array kExpm1F64 = {0.5,
                                          0.1666666666666666,
