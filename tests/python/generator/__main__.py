@@ -2,8 +2,16 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 
 from .search import failures
+
+
+def with_progress(seeds: range) -> Iterator[int]:
+    for done, seed in enumerate(seeds, 1):
+        yield seed
+        if done % 250 == 0:
+            print(f"{done} checked", file=sys.stderr, flush=True)
 
 
 def main() -> None:
@@ -12,8 +20,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="the first program's")
     parser.add_argument("--no-shrink", action="store_true", help="list failures and go on")
     args = parser.parse_args()
+    seeds = with_progress(range(args.seed, args.seed + args.count))
     failed = 0
-    for report in failures(range(args.seed, args.seed + args.count), shrinks=not args.no_shrink):
+    for report in failures(seeds, shrinks=not args.no_shrink):
         print(report, flush=True)
         failed += 1
     print(f"{failed} of {args.count} programs failed")

@@ -103,6 +103,8 @@ def convert(x, dtype):
         return _narrow(x.astype(np.float64), dtype)
     if is_float(x.dtype) and dtype.kind != "b":
         wide, limits = _wide(x), np.iinfo(dtype)
+        if x.ndim == 0 and not limits.min <= wide <= limits.max:
+            raise Inexact  # JAX converts a constant scalar itself, and does not saturate.
         inside = np.where(np.isnan(wide), 0, np.clip(wide, limits.min, min(limits.max, 2**60)))
         return np.where(wide == np.inf, dtype.type(limits.max), inside.astype(dtype))
     return x.astype(dtype)
