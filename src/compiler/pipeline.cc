@@ -38,7 +38,7 @@ Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
   optimise("control_flow", simplify_control_flow);
   optimise("counted_loops", exploit_counted_loops);
   apply("select_forms",
-        [&](const auto& main) { return select_forms(main, trace.is_enabled("fma")); });
+        [&](const auto& main) { return select_forms(main, trace.is_enabled("forms")); });
   optimise("tile", schedule::form_tiles);
   optimise("split_reductions", split_reductions);
 

@@ -35,8 +35,8 @@ std::optional<Values> fold_scatter(Builder& builder, Node& node,
                                    std::span<const ArrayType> results) {
   auto& scatter = std::get<Scatter>(node.op);
   const auto* updates = node.operands.begin() + results.size();
-  const Values untouched(node.operands.cbegin(), updates);
-  const Values replacements(updates, updates + results.size());
+  Values untouched(node.operands.cbegin(), updates);
+  Values replacements(updates, updates + results.size());
   const Dims shape = builder.shape(*updates);
   if (product(shape) == 0 || results[0].size() == 0 ||
       !fold_starts(builder, scatter.map, scatter.starts, node.operands, scatter.clamps)) {

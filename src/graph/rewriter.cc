@@ -9,6 +9,7 @@ namespace pronghorn::graph {
 std::vector<ArrayType> result_types(const Function& function, Value value) {
   if (!is_tuple(function[value].op)) return {function.type(value)};
   std::vector<ArrayType> types;
+  types.reserve(function[value].result_count);
   for (uint32_t i = 0; i < function[value].result_count; ++i) {
     types.push_back(function.type(result_of(value, i)));
   }

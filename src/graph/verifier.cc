@@ -271,6 +271,7 @@ class Verifier {
 
   void expect_combiner(const Function& combiner) const {
     std::vector<ArrayType> scalars;
+    scalars.reserve(2 * results_.size());
     for (size_t i = 0; i < 2 * results_.size(); ++i) {
       scalars.push_back({results_[i % results_.size()].dtype, {}});
     }

@@ -37,11 +37,11 @@ class CodeBuilder {
   Ref lane_numbers(DType dtype, int lanes);
   // Scalar operands are spread to the width of the others.
   Ref apply(Primitive op, Ref a, Ref b = kNoRef, Ref c = kNoRef);
-  Ref cast(Primitive op, Ref a, DType dtype);
+  Ref cast(Primitive op, Ref a, DType to);
   Ref library(Primitive op, Ref a, Ref b);
-  Ref spread(Ref a, int lanes);
+  Ref spread(Ref a, int width);
   // Lane i of the result is lane pick(i) of a followed by b, which is absent or as wide as a.
-  Ref shuffle(Ref a, Ref b, int lanes, absl::FunctionRef<int(int)> pick);
+  Ref shuffle(Ref a, Ref b, int width, absl::FunctionRef<int(int)> pick);
   Ref extract(Ref a, int lane);
   Ref any(Ref a);
 
@@ -52,9 +52,9 @@ class CodeBuilder {
   Ref offset(Ref base, Ref index, int64_t scale);
 
   // Of memory that does not change before the next fence. A vector index gathers.
-  Ref load(Pointer from, DType dtype, int lanes);
+  Ref load(Pointer from, DType dtype, int width);
   // Of memory that may have changed.
-  Ref reload(Pointer from, DType dtype, int lanes);
+  Ref reload(Pointer from, DType dtype, int width);
   void store(Pointer to, Ref value);
   // An instruction that has an effect and opens no block.
   void perform(Opcode opcode, Ref a = kNoRef, Ref b = kNoRef, int64_t imm = 0);

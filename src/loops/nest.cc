@@ -114,7 +114,7 @@ bool widen_copy(Nest& nest, size_t axis) {
 }
 
 std::string describe(const Nest& nest, const Expression& e) {
-  const std::string index = nest.algebra.to_string(e.index);
+  std::string index = nest.algebra.to_string(e.index);
   const std::string operands = fmt::format("e{}", fmt::join(e.operands, ", e"));
   switch (e.kind) {
     case Expression::Kind::kConstant: return to_string(Scalar{e.dtype, e.bits});
@@ -201,6 +201,7 @@ int64_t instruction_count(const Nest& nest) {
 std::string summary(const Nest& nest) {
   static constexpr std::array kRoles = {"", "r", "c"};
   std::vector<std::string> extents;
+  extents.reserve(nest.axes.size());
   for (const Nest::Axis& axis : nest.axes) {
     extents.push_back(fmt::format("{}{}", axis.extent, kRoles[static_cast<size_t>(axis.role)]));
   }

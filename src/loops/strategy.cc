@@ -161,9 +161,9 @@ class Chooser {
   // In instructions.
   double estimate(size_t axis) const {
     const int64_t lanes = std::min(width_, extent(axis));
-    const auto steps =
-        static_cast<double>(nest_.points() / extent(axis) * ceil_div(extent(axis), width_));
-    const auto sums = static_cast<double>(nest_.points() / reduced_points());
+    const int64_t vectors = nest_.points() / extent(axis) * ceil_div(extent(axis), width_);
+    const auto steps = static_cast<double>(vectors);
+    const double sums = static_cast<double>(nest_.points()) / static_cast<double>(reduced_points());
     const int64_t pieces = std::popcount(static_cast<uint64_t>(lanes));
     const int64_t halvings = std::bit_width(static_cast<uint64_t>(lanes - 1));
     double total = steps * static_cast<double>(cost_);

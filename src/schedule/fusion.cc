@@ -183,8 +183,8 @@ class Fuser {
       const bool follows = write.follows_previous;
       const Task task = add_write(std::move(write));
       if (follows) dag_.add_edge(task - 1, task, true);
-      for (Task other = task; other-- > first && task - other <= 3;) {
-        tasks_[task].partners.push_back(other);
+      for (Task back = 1; back <= std::min<Task>(task - first, 3); ++back) {
+        tasks_[task].partners.push_back(task - back);
       }
     }
     if (tasks_.size() == first) {
@@ -219,7 +219,6 @@ class Fuser {
     b = dag_.find(b);
     if (a == b) return true;
     const int64_t cost = tasks_[a].cost + tasks_[b].cost;
-    // The value that joins them is no longer both stored and loaded.
     const int64_t arrays = count_arrays(a, b);
     if (cost > kMaxNestCost || arrays > kMaxNestArrays) return false;
     std::optional<Domain> domain = tasks_[a].domain.merged(tasks_[b].domain);
@@ -231,6 +230,8 @@ class Fuser {
     return true;
   }
 
+  // An estimate: the value that joins the two is no longer stored and loaded, and they share
+  // inputs.
   int64_t count_arrays(Task a, Task b) const {
     return std::max({tasks_[a].arrays, tasks_[b].arrays, tasks_[a].arrays + tasks_[b].arrays - 3});
   }

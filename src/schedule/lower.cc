@@ -47,10 +47,10 @@ class ProcedureLowering {
  public:
   ProcedureLowering(Output& output, const Procedure& procedure)
       : output_(output), procedure_(procedure), partition_(procedure, output.target, output.heat) {
-    std::vector<bool> in_arena;
+    std::vector<bool> in_arena(procedure.buffers.size());
     for (BufferId buffer = 0; buffer < procedure.buffers.size(); ++buffer) {
-      in_arena.push_back(procedure.buffers[buffer].kind == Buffer::Kind::kTemporary &&
-                         !partition_.is_local(buffer));
+      in_arena[buffer] = procedure.buffers[buffer].kind == Buffer::Kind::kTemporary &&
+                         !partition_.is_local(buffer);
     }
     const Arena arena = plan_arena(procedure, in_arena);
     entry_.arena_bytes = arena.bytes;

@@ -13,7 +13,7 @@ using Role = loops::Nest::Role;
 // Up to this size, filling a padded array whole is quicker than one loop for each margin.
 constexpr int64_t kFilledWholeBytes = 16384;
 
-Write piece(Value node, Value source, Dims shape, int64_t axis, int64_t start) {
+Write piece(Value node, Value source, const Dims& shape, int64_t axis, int64_t start) {
   Write write{Write::Kind::kPiece, node, shape, source, AffineMap::identity(std::ssize(shape))};
   write.map.offsets[axis] = start;
   return write;

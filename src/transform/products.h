@@ -4,9 +4,9 @@
 
 namespace pronghorn::transform {
 
-// Whether the product is large enough in every direction for the contraction routine's register
+// Whether the Dot is large enough in every direction for the contraction routine's register
 // tiles. The others are better off as loop nests, which fuse with their neighbours.
-bool suits_routine(const graph::Function& function, graph::Value dot);
+bool suits_routine(const graph::Function& function, graph::Value value);
 
 // The product as a sum of an elementwise product.
 graph::Tensor expand_product(graph::Tensor lhs, graph::Tensor rhs, const graph::Dot& dot,

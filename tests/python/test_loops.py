@@ -96,7 +96,9 @@ def test_the_gradient_of_a_linear_recurrence(batch):
 @pytest.mark.parametrize(("first", "last"), [(0, 20), (0, 19), (1, 20), (0, 23)])
 def test_elements_that_a_loop_does_not_reach_keep_their_values(first, last):
     def fill(x):
-        return lax.fori_loop(first, last, lambda i, x: lax.dynamic_update_slice(x, i[None], (i,)), x)
+        return lax.fori_loop(
+            first, last, lambda i, x: lax.dynamic_update_slice(x, i[None], (i,)), x
+        )
 
     expected = np.full(20, -1, np.int32)
     for i in range(first, last):

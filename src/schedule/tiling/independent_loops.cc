@@ -229,6 +229,7 @@ class Slicer {
           const Node& node = source[value];
           if (!is_tuple(node.op)) return {builder.add(node.op, std::move(operands), type(value))};
           std::vector<ArrayType> types;
+          types.reserve(node.result_count);
           for (uint32_t i = 0; i < node.result_count; ++i)
             types.push_back(type(result_of(value, i)));
           return builder.add_tuple(sliced(node.op), std::move(operands), types);

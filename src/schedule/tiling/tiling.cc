@@ -233,7 +233,8 @@ class Tiler {
     bool changes = false;
     for (Value value = 0; value < source.size(); ++value) {
       if (!has_program_regions(source[value])) continue;
-      if ((loops[value] = find_loop_tiling(source, value))) {
+      loops[value] = find_loop_tiling(source, value);
+      if (loops[value]) {
         changes = true;
         continue;
       }
