@@ -76,7 +76,8 @@ def test_exiting_from_a_callback_raises_system_exit():
 def test_callbacks_may_compile_and_run_programs_on_many_threads():
     def factorial(n):
         def recurse(m):
-            return np.int32(1) if m == 0 else m * jax.jit(factorial)(m - 1)
+            # A new function: jaxlib refuses to re-enter one that is still in its first call.
+            return np.int32(1) if m == 0 else m * jax.jit(lambda k: factorial(k))(m - 1)
 
         return on_host(recurse, n)
 
