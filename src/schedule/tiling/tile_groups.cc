@@ -265,6 +265,22 @@ class Grouper {
     return false;
   }
 
+  // Whether a fair part of what the stages read is something that the group has touched already.
+  bool reuses_data(const std::vector<Task>& members) const {
+    absl::flat_hash_set<Value> touched;
+    int64_t fresh_bytes = 0;
+    int64_t reused_bytes = 0;
+    for (Task task : members) {
+      for (const Leaf& leaf : tasks_[task].leaves) {
+        if (leaf.axis == kWhole) continue;
+        (touched.insert(leaf.value).second ? fresh_bytes : reused_bytes) +=
+            function_.type(leaf.value).bytes();
+      }
+      touched.insert(first_result(tasks_[task].node));
+    }
+    return 16 * reused_bytes >= fresh_bytes;
+  }
+
   int64_t choose_count(Task leader, const std::vector<Task>& members) {
     int64_t points = 0;
     int64_t most_points = 0;
@@ -275,7 +291,8 @@ class Grouper {
       most_points = std::max(most_points, type.size());
       most_bytes = std::max(most_bytes, type.bytes());
     }
-    if (points < kMinGroupPoints || !has_several_nests(leader, members)) return 1;
+    if (points < kMinGroupPoints || !has_several_nests(leader, members) || !reuses_data(members))
+      return 1;
     const int64_t extent = tasks_[leader].extent;
     const int64_t most = std::min(tasks_[leader].max_count, most_points / kMinTilePoints);
     const int64_t wanted = std::max(kWantedTiles, most_bytes / kTileBytes);
