@@ -1,5 +1,6 @@
 #include "loops/accumulator.h"
 
+#include <bit>
 #include <vector>
 
 namespace pronghorn::loops {
@@ -93,18 +94,23 @@ Ref Accumulator::run(Ref value, int lanes) {
   return result;
 }
 
+// LLVM takes a vector apart to carry it around a loop, unless its length is a power of two.
+int Accumulator::saved_lanes() const {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes_)));
+}
+
 void Accumulator::save() {
   for (size_t i = 0; i < state_.size(); ++i) {
     if (i == slots_.size()) {
-      slots_.push_back(code_->stack(int64_t{lanes_} * byte_width(code_->dtype(state_[i]))));
+      slots_.push_back(code_->stack(int64_t{saved_lanes()} * byte_width(code_->dtype(state_[i]))));
     }
-    code_->store({slots_[i]}, state_[i]);
+    code_->store({slots_[i]}, resized(state_[i], saved_lanes()));
   }
 }
 
 void Accumulator::restore() {
   for (size_t i = 0; i < state_.size(); ++i) {
-    state_[i] = code_->reload({slots_[i]}, code_->dtype(state_[i]), lanes_);
+    state_[i] = resized(code_->reload({slots_[i]}, code_->dtype(state_[i]), saved_lanes()), lanes_);
   }
 }
 

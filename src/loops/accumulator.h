@@ -32,6 +32,7 @@ class Accumulator {
  private:
   Refs combine(const Refs& left, const Refs& right);
   Ref resized(Ref value, int lanes);
+  int saved_lanes() const;
 
   CodeBuilder* code_;
   int lanes_;
