@@ -20,7 +20,6 @@ constexpr int64_t kWantedProductRows = 24;
 constexpr int64_t kMinProductRows = 8;
 // Of the loop's state in one tile, so that it stays in the first cache.
 constexpr int64_t kTileBytes = 8 << 10;
-constexpr int64_t kWantedTiles = 8;
 
 // The reduction in `while any(mask)`, if the body changes no lane where the mask is false.
 std::optional<Value> lane_test(const While& loop) {
@@ -260,7 +259,6 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
   for (int64_t axis = 0; axis < body.type(*state).rank(); ++axis) {
     const size_t lanes = classes.find(body, *state, axis);
     const int64_t extent = classes.extent(lanes);
-    const int64_t wanted = std::max(kWantedTiles, body.type(*state).bytes() / kTileBytes);
     const int64_t rows = body.type(*state).shape[axis];
     const bool has_long_rows = classes.has_long_rows(lanes);
     int64_t most = has_long_rows ? std::min(rows, body.type(*state).size() / (4 * kMinLanes))
@@ -269,10 +267,7 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
       most = std::min(
           most, std::max(rows / kWantedProductRows, std::min<int64_t>(rows / kMinProductRows, 2)));
     }
-    int64_t count = 1;
-    for (int64_t tiles = 2; tiles <= std::min(most, 4 * wanted) && count < wanted; ++tiles) {
-      if (extent % tiles == 0) count = tiles;
-    }
+    const int64_t count = choose_tile_count(extent, body.type(*state).bytes() / kTileBytes, most);
     auto axes = count > 1 ? classes.members(lanes) : std::nullopt;
     if (!axes) continue;
     LoopTiling tiling{count, {}, *std::move(axes)};

@@ -23,8 +23,6 @@ constexpr int64_t kMinStagePoints = 128;
 constexpr int64_t kMinTilePoints = 512;
 // More stages than this probably make too long a body for one nest.
 constexpr size_t kMaxStagesInOneNest = 12;
-// Enough tiles to share out evenly.
-constexpr int64_t kWantedTiles = 8;
 // With fewer rows, the contraction routine waits for its other operand.
 constexpr int64_t kMinProductRows = 64;
 // A term of a sum is written and read again, so it must be much smaller than its tile.
@@ -295,11 +293,7 @@ class Grouper {
       return 1;
     const int64_t extent = tasks_[leader].extent;
     const int64_t most = std::min(tasks_[leader].max_count, most_points / kMinTilePoints);
-    const int64_t wanted = std::max(kWantedTiles, most_bytes / kTileBytes);
-    int64_t count = 1;
-    for (int64_t tiles = 2; tiles <= std::min(most, 4 * wanted) && count < wanted; ++tiles) {
-      if (extent % tiles == 0) count = tiles;
-    }
+    const int64_t count = choose_tile_count(extent, most_bytes / kTileBytes, most);
     return count < 7 && count % 2 != 0 ? 1 : count;
   }
 
