@@ -44,7 +44,7 @@ PRONGHORN_FIELDS(CallTable::Tiles, procedure, count, is_divisible)
 PRONGHORN_FIELDS(CallTable::Pace, event)
 PRONGHORN_FIELDS(CallTable::RoutineCall, spec, operands, results)
 PRONGHORN_FIELDS(CallTable::Site, callee, arguments)
-PRONGHORN_FIELDS(CallTable::Procedure, function, arena_bytes, constants)
+PRONGHORN_FIELDS(CallTable::Procedure, function, arena_bytes, constants, guard_pages)
 #undef PRONGHORN_FIELDS
 
 template <typename Archive>

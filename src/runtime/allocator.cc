@@ -12,13 +12,13 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/guard_pages.h"
 #include "base/shape.h"
 #include "runtime/machine.h"
 
 namespace pronghorn::runtime {
 namespace {
 
-constexpr int64_t kPage = 4096;
 constexpr int64_t kHugePage = 2 << 20;
 // Blocks up to this size come from the C library, which would map and unmap larger ones itself.
 constexpr int64_t kLargestSmall = 128 << 10;
@@ -49,7 +49,7 @@ struct LargeBlock {
 
 // The mapping has one page more than `capacity`, for the stagger.
 std::byte* map_block(int64_t capacity, int64_t stagger) {
-  const int64_t length = capacity + kPage;
+  const int64_t length = capacity + kPageBytes;
   const int64_t slack = capacity >= kHugePage ? kHugePage : 0;
   void* mapping =
       mmap(nullptr, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -66,7 +66,8 @@ std::byte* map_block(int64_t capacity, int64_t stagger) {
 }
 
 void unmap_block(LargeBlock block) {
-  munmap(block.data - reinterpret_cast<intptr_t>(block.data) % kPage, block.capacity + kPage);
+  munmap(block.data - reinterpret_cast<intptr_t>(block.data) % kPageBytes,
+         block.capacity + kPageBytes);
 }
 
 class Cache {
@@ -82,7 +83,11 @@ class Cache {
     std::byte* data = nullptr;
     if (bytes <= memory_ - stats_.bytes_in_use) {
       const SizeClass size = size_class(bytes);
-      data = bytes <= kLargestSmall ? take_small(size) : take_large(size.capacity);
+      if (is_guarded_) {
+        data = map_guarded(bytes);
+      } else {
+        data = bytes <= kLargestSmall ? take_small(size) : take_large(size.capacity);
+      }
     }
     if (data == nullptr) {
       fail(Code::kResourceExhausted,
@@ -98,7 +103,9 @@ class Cache {
     const SizeClass size = size_class(bytes);
     const std::scoped_lock lock(mutex_);
     stats_.bytes_in_use -= bytes;
-    if (bytes > kLargestSmall) {
+    if (is_guarded_) {
+      unmap_guarded(data, bytes);
+    } else if (bytes > kLargestSmall) {
       large_.push_back({data, size.capacity});
       stats_.bytes_cached += size.capacity;
       // A program that runs again wants about its peak again.
@@ -143,7 +150,7 @@ class Cache {
       return data;
     }
     shrink_to(memory_ / 2 - stats_.bytes_in_use - capacity);
-    stagger_ = (stagger_ + kStagger) % kPage;
+    stagger_ = (stagger_ + kStagger) % kPageBytes;
     if (std::byte* data = map_block(capacity, stagger_)) return data;
     shrink_to(0);  // an address-space limit counts cached blocks too
     return map_block(capacity, stagger_);
@@ -157,6 +164,7 @@ class Cache {
   }
 
   const int64_t memory_ = usable_memory();
+  const bool is_guarded_ = guarded_edge().has_value();
   std::mutex mutex_;
   MemoryStats stats_{};
   std::array<std::vector<std::byte*>, size_class(kLargestSmall).index + 1> small_;

@@ -12,7 +12,8 @@ inline constexpr int64_t kAlignment = 64;
 class Allocation {
  public:
   Allocation() = default;
-  // Throws RESOURCE_EXHAUSTED. The address is aligned and never null, even for no bytes.
+  // Throws RESOURCE_EXHAUSTED. The address is never null, even for no bytes. It is aligned, though
+  // under PRONGHORN_GUARD only as far as `bytes` is.
   explicit Allocation(int64_t bytes);
   Allocation(Allocation&& other) noexcept { swap(other); }
   Allocation& operator=(Allocation&& other) noexcept {

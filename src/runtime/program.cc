@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "base/guard_pages.h"
 #include "base/overloaded.h"
 #include "runtime/allocator.h"
 #include "runtime/thread_pool.h"
@@ -58,6 +59,7 @@ void Program::run_tiles(Context& context, const CallTable::Procedure& procedure,
                         int64_t end) const {
   const Allocation arena =
       procedure.arena_bytes > 0 ? Allocation(procedure.arena_bytes) : Allocation();
+  for (const int64_t page : procedure.guard_pages) forbid_page(arena.data() + page);
   Frame frame(arguments.begin(), arguments.end());
   frame.push_back(arena.data());
   for (const Bytes& constant : procedure.constants) {

@@ -75,6 +75,7 @@ struct CallTable {
     uint32_t function = 0;
     int64_t arena_bytes = 0;
     std::vector<Bytes> constants;
+    std::vector<int64_t> guard_pages;  // offsets in the arena, under PRONGHORN_GUARD
   };
 
   std::vector<Site> sites;

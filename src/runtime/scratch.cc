@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/guard_pages.h"
+#include "base/shape.h"
 
 namespace pronghorn::runtime {
 namespace {
@@ -28,8 +30,8 @@ struct ThreadMemory {
 
 Scratch::Scratch(int64_t bytes) {
   thread_local ThreadMemory memory;
-  if (bytes > kThreadBytes || memory.is_lent) {
-    own_ = Allocation(bytes);
+  if (bytes > kThreadBytes || memory.is_lent || guarded_edge()) {
+    own_ = Allocation(round_up(bytes, kAlignment));
     data_ = own_.data();
   } else {
     memory.is_lent = true;

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <map>
 
+#include "base/guard_pages.h"
 #include "base/overloaded.h"
 #include "loops/code_builder.h"
 #include "loops/vectorize.h"
 #include "schedule/arena.h"
+#include "schedule/guarded_arena.h"
 #include "schedule/partition.h"
 
 namespace pronghorn::schedule {
@@ -52,7 +54,8 @@ class ProcedureLowering {
       in_arena[buffer] = procedure.buffers[buffer].kind == Buffer::Kind::kTemporary &&
                          !partition_.is_local(buffer);
     }
-    const Arena arena = plan_arena(procedure, in_arena);
+    Arena arena = plan_arena(procedure, in_arena);
+    if (guarded_edge()) entry_.guard_pages = spread_between_guards(arena, procedure, in_arena);
     entry_.arena_bytes = arena.bytes;
     for (BufferId buffer = 0; buffer < procedure.buffers.size(); ++buffer) {
       const Buffer& info = procedure.buffers[buffer];

@@ -1,10 +1,9 @@
 """Checks random programs against NumPy. PRONGHORN=off checks the generator itself, on XLA:CPU."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
-
-from .search import failures
 
 
 def with_progress(seeds: range) -> Iterator[int]:
@@ -20,6 +19,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="the first program's")
     parser.add_argument("--no-shrink", action="store_true", help="list failures and go on")
     args = parser.parse_args()
+    # Before NumPy loads: the idle threads of its BLAS would spin away a quarter of the time.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from .search import failures
+
     seeds = with_progress(range(args.seed, args.seed + args.count))
     failed = 0
     for report in failures(seeds, shrinks=not args.no_shrink):

@@ -12,7 +12,8 @@ from .program import Program, source
 from .shrink import shrink
 
 
-def generate(seed: int) -> Program:
+def generate(seed: int) -> tuple[Program, list[np.ndarray]]:
+    """A program, and the results that NumPy gave as it grew."""
     b = Builder(seed)
     for _ in range(b.randint(1, 3)):
         b.input(b.full_shape(), b.choice(b.dtypes))
@@ -20,7 +21,8 @@ def generate(seed: int) -> Program:
         grow(b, b.choice([2, 4, 6, 9, 14]))
     b.block.parameters = list(b.inputs)
     b.block.results = results(b)
-    return Program(b.block, b.inputs, {var for var in b.inputs if b.chance(0.3)})
+    program = Program(b.block, b.inputs, {var for var in b.inputs if b.chance(0.3)})
+    return program, [b.values[var] for var in b.block.results]
 
 
 def failures(
@@ -29,8 +31,8 @@ def failures(
     """A report for each seed whose program fails."""
     with Checker(environment) as checker:
         for seed in seeds:
-            program = generate(seed)
-            failure = checker.check(program)
+            program, expected = generate(seed)
+            failure = checker.check(program, expected)
             if failure is None:
                 continue
             if not shrinks:

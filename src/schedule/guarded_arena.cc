@@ -1,0 +1,30 @@
+#include "schedule/guarded_arena.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <utility>
+
+#include "base/guard_pages.h"
+
+namespace pronghorn::schedule {
+
+std::vector<int64_t> spread_between_guards(Arena& arena, const Procedure& procedure,
+                                           const std::vector<bool>& wanted) {
+  std::vector<int64_t> guards;
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, int64_t> starts;  // by old offset and length
+  arena.bytes = 0;
+  for (BufferId buffer = 0; buffer < wanted.size(); ++buffer) {
+    if (!wanted[buffer]) continue;
+    const int64_t bytes = procedure.buffers[buffer].bytes;
+    const int64_t length = round_up(bytes, kPageBytes);
+    const auto [start, is_new] = starts.try_emplace({arena.offsets[buffer], length}, arena.bytes);
+    if (is_new) {
+      guards.push_back(arena.bytes + length);
+      arena.bytes += length + kPageBytes;
+    }
+    arena.offsets[buffer] = start->second + guarded_offset(bytes);
+  }
+  return guards;
+}
+
+}  // namespace pronghorn::schedule
