@@ -22,6 +22,8 @@ find_package(hwy REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_library(BOOST_CONTEXT boost_context REQUIRED)
+find_library(GLOO gloo REQUIRED)
 find_library(SLEEF sleef REQUIRED)
 
 # Each folder of src/ is one static library, linked to the layers that it may include.
@@ -41,7 +43,7 @@ pronghorn_layer(base absl::flat_hash_map absl::flat_hash_set absl::inlined_vecto
 pronghorn_layer(graph base absl::hash)
 pronghorn_layer(stablehlo graph)
 pronghorn_layer(maths graph ${SLEEF})
-pronghorn_layer(runtime base xla_ffi hwy::hwy_contrib Threads::Threads)
+pronghorn_layer(runtime base xla_ffi hwy::hwy_contrib Threads::Threads ${BOOST_CONTEXT} ${GLOO})
 pronghorn_simd(runtime)
 pronghorn_layer(transform graph runtime)
 pronghorn_layer(loops graph maths)

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace pronghorn {
 
@@ -13,6 +14,8 @@ class Bytes {
   Bytes() = default;
   // A 64-byte aligned copy.
   explicit Bytes(std::span<const std::byte> source);
+  // Shares `data`, which must be as aligned.
+  Bytes(std::shared_ptr<const std::byte> data, size_t size) : data_(std::move(data)), size_(size) {}
 
   const std::byte* data() const { return data_.get(); }
   size_t size() const { return size_; }

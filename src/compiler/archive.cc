@@ -25,8 +25,11 @@ using Reader = BinaryInputArchive;
 
 PRONGHORN_FIELDS(ArrayType, dtype, shape)
 PRONGHORN_FIELDS(ProgramStats, flops, transcendentals, accessed, arena, constants, code)
-PRONGHORN_FIELDS(Signature, name, parameters, results)
-PRONGHORN_FIELDS(Signature::Array, type, layout, is_token, memory_kind)
+PRONGHORN_FIELDS(DeviceCounts, replicas, partitions)
+PRONGHORN_FIELDS(Division, pieces, addends, partitions)
+PRONGHORN_FIELDS(Signature, name, parameters, results, devices, communicates, waits_for_host)
+PRONGHORN_FIELDS(Signature::Array, type, layout, is_token, memory_kind, division, dynamic_axes,
+                 tiles, is_packed)
 PRONGHORN_FIELDS(SortSpec, keys, outputs)
 PRONGHORN_FIELDS(SortSpec::Key, order, descending)
 PRONGHORN_FIELDS(FftSpec, kind, lengths)
@@ -36,6 +39,7 @@ PRONGHORN_FIELDS(Attribute, name, value)
 PRONGHORN_FIELDS(Attribute::Numbers, dtype, is_array, bytes)
 PRONGHORN_FIELDS(ForeignSpec, target, version, attributes, opaque, operands, results, location)
 PRONGHORN_FIELDS(ForeignSpec::Argument, type, is_token)
+PRONGHORN_FIELDS(ExchangeSpec, kind, groups, sources)
 PRONGHORN_FIELDS(CallTable, sites, procedures)
 PRONGHORN_FIELDS(CallTable::Argument, slot, offset, tile_step)
 PRONGHORN_FIELDS(CallTable::Kernel, function, range, grain)
@@ -49,6 +53,8 @@ PRONGHORN_FIELDS(CallTable::Procedure, function, arena_bytes, constants, guard_p
 
 template <typename Archive>
 void serialize(Archive& /*archive*/, TopKSpec& /*spec*/) {}
+template <typename Archive>
+void serialize(Archive& /*archive*/, DeviceIndexSpec& /*spec*/) {}
 template <typename Archive>
 void serialize(Archive& archive, Signature::Parameter& parameter) {
   archive(static_cast<Signature::Array&>(parameter), parameter.donated);

@@ -9,9 +9,10 @@ namespace pronghorn::graph {
 
 std::string_view op_name(const Op& op) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"parameter", "scalar",  "constant",    "iota", "elementwise", "barrier",    "view",
-       "reshape",   "gather",  "concatenate", "pad",  "dot",         "cumulative", "scatter",
-       "reduce",    "library", "while",       "case", "call",        "tiled",      "result"});
+      {"parameter",  "scalar",  "constant",   "iota",        "elementwise", "barrier",
+       "view",       "reshape", "gather",     "concatenate", "pad",         "dot",
+       "cumulative", "scatter", "reduce",     "library",     "while",       "case",
+       "call",       "tiled",   "annotation", "manual",      "collective",  "result"});
   static_assert(kNames.size() == std::variant_size_v<Op>);
   if (const auto* elementwise = std::get_if<Elementwise>(&op)) {
     return info(elementwise->primitive).name;
@@ -25,6 +26,7 @@ bool is_tuple(const Op& op) {
 
 bool has_effects(const Op& op) {
   if (const auto* library = std::get_if<Library>(&op)) return library->has_effects;
+  if (const auto* annotation = std::get_if<Annotation>(&op)) return annotation->is_kept;
   return std::ranges::any_of(regions(op), [](const Region& region) { return region->has_effects; });
 }
 
@@ -41,6 +43,7 @@ absl::InlinedVector<Region*, 2> regions(Op& op) {
                  },
                  [&](Call& call) { found = {&call.callee}; },
                  [&](Tiled& tiled) { found = {&tiled.body}; },
+                 [&](Manual& manual) { found = {&manual.body}; },
                  [](auto&) {},
              },
              op);

@@ -28,6 +28,12 @@ struct Function;
 // Regions are immutable and closed: what one uses from outside is passed as a parameter.
 using Region = std::shared_ptr<const Function>;
 
+// Defined in graph/devices.h, since only the reader and the sharding stage look inside them.
+struct BoundarySharding;
+struct CallSharding;
+struct CollectiveSpec;
+struct ShardingNote;
+
 // Each op is a struct of its attributes. One whose kIsTuple is true has several results, which
 // Result nodes pick out.
 
@@ -153,6 +159,8 @@ struct Library {
   int64_t batch_rank = 0;
   // Such a call always runs, in program order with others of its kind.
   bool has_effects = false;
+  // How a foreign call is divided between devices; null if each makes the whole call.
+  std::shared_ptr<const CallSharding> sharding;
   bool operator==(const Library&) const = default;
 };
 
@@ -190,6 +198,29 @@ struct Tiled {
   bool operator==(const Tiled&) const = default;
 };
 
+// The next three ops speak of several devices. The sharding stage replaces them with others.
+
+// Its operand, with a statement of how devices share it.
+struct Annotation {
+  std::shared_ptr<const ShardingNote> note;
+  bool is_kept = false;  // even if nothing uses its result
+  bool operator==(const Annotation&) const = default;
+};
+
+// A call in which the devices along some axes of the mesh each have arrays of their own.
+struct Manual {
+  static constexpr bool kIsTuple = true;
+  Region body;
+  uint32_t mesh_axes = 0;  // a bit for each
+  bool operator==(const Manual&) const = default;
+};
+
+// Combines or moves one array between devices.
+struct Collective {
+  std::shared_ptr<const CollectiveSpec> spec;
+  bool operator==(const Collective&) const = default;
+};
+
 // One result of its operand, a tuple op.
 struct Result {
   int64_t index = 0;
@@ -198,7 +229,7 @@ struct Result {
 
 using Op = std::variant<Parameter, ScalarConstant, Constant, Iota, Elementwise, Barrier, View,
                         Reshape, Gather, Concatenate, Pad, Dot, Cumulative, Scatter, Reduce,
-                        Library, While, Case, Call, Tiled, Result>;
+                        Library, While, Case, Call, Tiled, Annotation, Manual, Collective, Result>;
 
 // The user's source line, as an index into Module::locations; 0 if unknown.
 using Location = uint32_t;
@@ -243,6 +274,8 @@ struct Module {
   Region main;
   Signature signature;
   std::vector<std::string> locations = {"unknown location"};
+  // Until the sharding stage, in a program of several partitions, whose arrays are whole till then.
+  std::shared_ptr<const BoundarySharding> sharding;
 };
 
 std::string_view op_name(const Op& op);

@@ -18,7 +18,8 @@ std::string describe(const Starts& starts) {
 }
 
 std::string describe(const runtime::RoutineSpec& spec) {
-  static constexpr std::array kNames = {"sort", "top_k", "fft", "contraction"};
+  static constexpr std::array kNames = {"sort",    "top_k",    "fft",         "contraction",
+                                        "foreign", "exchange", "device_index"};
   const auto* foreign = std::get_if<runtime::ForeignSpec>(&spec);
   return foreign != nullptr ? foreign->target : kNames[spec.index()];
 }

@@ -181,6 +181,11 @@ class Verifier {
 
   void operator()(const Call& op) const { expect_region(*op.callee, operand_types(0), results_); }
 
+  void operator()(const Manual& op) const { expect_region(*op.body, operand_types(0), results_); }
+
+  void operator()(const Annotation&) const { expect_operands(1); }
+  void operator()(const Collective&) const { expect_operands(1); }
+
   void operator()(const Tiled& op) const {
     const auto tiles = [&](std::vector<ArrayType> types, const Dims& axes) {
       expect(types.size() == axes.size(), "it lacks an axis");

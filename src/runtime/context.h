@@ -7,18 +7,26 @@
 
 namespace pronghorn::runtime {
 
+class HostLink;
+class Teammate;
 class UserData;
 
 // What one run of a program shares with everything that it calls.
 struct Context {
-  // Not zero when the run should look up: loops test it on their back edge.
-  const std::atomic<int32_t>* attention = nullptr;
+  // Not zero when the run should look up: loops test it on their back edge. Anyone may set it.
+  std::atomic<int32_t>* attention = nullptr;
   // Called when `attention` is set. It throws to end the run, and returns to let it go on.
   void (*attend)(Context&) = nullptr;
   int32_t device_id = 0;
+  int32_t device_index = 0;  // among those of the run: replica * partitions + partition
+  int32_t launch_id = 0;
   int64_t run_id = 0;
   // What the caller attached for foreign handlers; may be null.
   const UserData* user_data = nullptr;
+  // The device's infeed and outfeed and the run's send and receive callbacks; may be null.
+  HostLink* host = nullptr;
+  // This device's part in a run on several; else null.
+  Teammate* teammate = nullptr;
 };
 
 }  // namespace pronghorn::runtime

@@ -96,6 +96,28 @@ struct ForeignSpec {
   bool operator==(const ForeignSpec&) const = default;
 };
 
-using RoutineSpec = std::variant<SortSpec, TopKSpec, FftSpec, ContractionSpec, ForeignSpec>;
+// Moves bytes between the devices of a run, which are named by their index in it. Every collective
+// is made of these and of ordinary arithmetic.
+struct ExchangeSpec {
+  enum class Kind : uint8_t {
+    kGather,    // piece j of the result is the operand of member j of the device's group
+    kAllToAll,  // piece j of member i's result is piece i of member j's operand
+    kPermute,   // the result is the operand of the device's source
+  };
+  static constexpr int64_t kNoSource = -1;  // such a device gets zeros
+
+  Kind kind = Kind::kGather;
+  std::vector<Dims> groups;  // of one size, holding each device once; none for a permutation
+  Dims sources;              // of a permutation, by device
+  bool operator==(const ExchangeSpec&) const = default;
+};
+
+// The s32 index of this device among those of the run.
+struct DeviceIndexSpec {
+  bool operator==(const DeviceIndexSpec&) const = default;
+};
+
+using RoutineSpec = std::variant<SortSpec, TopKSpec, FftSpec, ContractionSpec, ForeignSpec,
+                                 ExchangeSpec, DeviceIndexSpec>;
 
 }  // namespace pronghorn::runtime

@@ -61,35 +61,16 @@ Signature::Array describe(const Port& port) {
 }
 
 // A parameter either names the result that may overwrite it, or leaves the choice to us.
-void assign_donations(std::span<const Port> parameters, Signature& signature) {
-  std::vector<Signature::Result>& results = signature.results;
-  const auto donate = [&](size_t parameter, Signature::Result& result) {
-    const Signature::Parameter& donor = signature.parameters[parameter];
-    if (result.aliased_parameter || result.type.bytes() != donor.type.bytes() ||
-        byte_width(result.type.dtype) > byte_width(donor.type.dtype)) {  // for its alignment
-      return false;
-    }
-    result.aliased_parameter = parameter;
-    return true;
-  };
-  std::vector<size_t> unmatched;
+void read_donations(std::span<const Port> parameters, Signature& signature) {
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Dictionary& attributes = parameters[i].attributes;
     const bool names_result = attributes.find("tf.aliasing_output") != nullptr;
     signature.parameters[i].donated = names_result || attributes.flag("jax.buffer_donor");
-    if (names_result) {
-      const int64_t result = attributes.integer("tf.aliasing_output");
-      require(result >= 0 && result < std::ssize(results),
-              "parameter {} is donated to result {}, which does not exist", i, result);
-      donate(i, results[result]);
-    } else if (signature.parameters[i].donated) {
-      unmatched.push_back(i);
-    }
-  }
-  for (size_t i : unmatched) {
-    for (Signature::Result& result : results) {
-      if (donate(i, result)) break;
-    }
+    if (!names_result) continue;
+    const int64_t result = attributes.integer("tf.aliasing_output");
+    require(result >= 0 && result < std::ssize(signature.results),
+            "parameter {} is donated to result {}, which does not exist", i, result);
+    signature.results[result].aliased_parameter = i;
   }
 }
 
@@ -135,7 +116,8 @@ graph::Module import_program(const Program& program) {
     result = to_stored(result, array.minor_to_major);
   }
 
-  assign_donations(parameters, signature);
+  read_donations(parameters, signature);
+  assign_donations(signature);
   return {scope.finish(results), std::move(signature), program.locations};
 }
 
