@@ -62,14 +62,25 @@ class Direct final : public ComplexFft<T> {
 
   void run(const Batch<T>& batch, const T* factors) const {
     const auto transform = for_host([](auto isa) { return &Kernels<isa, T>::transform; });
-    parallel_for(ceil_div(batch.outer * batch.inner, lanes<T>()),
-                 kPointsPerThread / (length_ * lanes<T>()),
-                 [&](int64_t begin, int64_t end, int /*worker*/) {
-                   transform(passes_, length_, batch, factors, begin, end);
-                 });
+    for_groups(batch, [&](int64_t begin, int64_t end) {
+      transform(passes_, length_, batch, factors, begin, end);
+    });
+  }
+
+  // Transforms lines of the chirp's length, which pads to this one.
+  void convolve(const Batch<T>& batch, const Chirp<T>& chirp) const {
+    const auto kernel = for_host([](auto isa) { return &Kernels<isa, T>::convolve; });
+    for_groups(batch,
+               [&](int64_t begin, int64_t end) { kernel(passes_, chirp, batch, begin, end); });
   }
 
  private:
+  void for_groups(const Batch<T>& batch, absl::FunctionRef<void(int64_t, int64_t)> body) const {
+    parallel_for(ceil_div(batch.outer * batch.inner, lanes<T>()),
+                 kPointsPerThread / (length_ * lanes<T>()),
+                 [&](int64_t begin, int64_t end, int /*worker*/) { body(begin, end); });
+  }
+
   int64_t length_;
   std::vector<Pass<T>> passes_;
 };
@@ -144,36 +155,44 @@ class FourStep final : public ComplexFft<T> {
   Allocation twiddles_;
 };
 
-// The least product of twos, threes and fives that is at least `least`.
+// The quickest length to transform, of the products of twos, threes and fives from `least` up.
 int64_t smooth_length(int64_t least) {
+  // Moving a point through a pass costs about as much as a butterfly of radix 10.
+  const auto cost = [](int64_t length) {
+    int64_t total = 0;
+    for (const int64_t radix : factorise(length)) total += length * (10 + radix);
+    return total;
+  };
   auto best = static_cast<int64_t>(std::bit_ceil<uint64_t>(least));
-  for (int64_t fives = 1; fives < best; fives *= 5) {
-    for (int64_t odd = fives; odd < best; odd *= 3) {
-      best = std::min<int64_t>(best, odd * std::bit_ceil<uint64_t>(ceil_div(least, odd)));
+  for (int64_t fives = 1; fives < 2 * least; fives *= 5) {
+    for (int64_t odd = fives; odd < 2 * least; odd *= 3) {
+      const int64_t length = odd * std::bit_ceil<uint64_t>(ceil_div(least, odd));
+      if (cost(length) < cost(best)) best = length;
     }
   }
   return best;
 }
 
-// Bluestein's algorithm: any transform is a convolution with a chirp, padded to a convenient
-// length.
 template <typename T>
 class Bluestein final : public ComplexFft<T> {
  public:
   Bluestein(int64_t length, int64_t lines)
       : length_(length),
         padded_(smooth_length(2 * length - 1)),
-        inner_(ComplexFft<T>::plan(padded_, lines)),
-        spectrum_(padded_) {
+        inner_(ComplexFft<T>::plan(padded_, lines)) {
     const Roots roots(2 * length);
+    auto& [factors, spectrum] = chirp_;
+    spectrum.resize(padded_);
     for (int64_t j = 0, square = 0; j < length; square = (square + 2 * j + 1) % (2 * length), ++j) {
-      const Complex<T> root = chirp_.emplace_back(roots.get<T>(square));
-      spectrum_[j] = spectrum_[j == 0 ? 0 : padded_ - j] = {root.re, -root.im};
+      const Complex<T> root = factors.emplace_back(roots.get<T>(square));
+      spectrum[j] = spectrum[j == 0 ? 0 : padded_ - j] = {root.re, -root.im};
     }
-    inner_->run({{spectrum_.data(), 0}, {spectrum_.data(), 0}, 1, 1, false, T{1} / padded_});
+    inner_->run({{spectrum.data(), 0}, {spectrum.data(), 0}, 1, 1, false, T{1} / padded_});
   }
 
   void run(const Batch<T>& batch) const override {
+    if (const auto* direct = dynamic_cast<const Direct<T>*>(inner_.get()))
+      return direct->convolve(batch, chirp_);
     const auto multiply = for_host([](auto isa) { return &Kernels<isa, T>::multiply; });
     // As elsewhere, exchanging real and imaginary parts on both sides gives the inverse.
     const auto copy = [&](const Complex<T>* from, int64_t from_step, Complex<T>* to,
@@ -188,14 +207,14 @@ class Bluestein final : public ComplexFft<T> {
       const auto row = [&](int64_t i) { return memory.as<Complex<T>>() + i * padded_; };
       for (int64_t i = 0; i < count; ++i) {
         copy(line_start(batch.source, batch.inner, first + i), batch.source.step, row(i), 1, 1);
-        multiply(row(i), chirp_.data(), row(i), length_);
+        multiply(row(i), chirp_.factors.data(), row(i), length_);
         std::fill(row(i) + length_, row(i + 1), Complex<T>{});
       }
       inner_->run({{row(0), padded_}, {row(0), padded_}, count, 1, false});
-      for (int64_t i = 0; i < count; ++i) multiply(row(i), spectrum_.data(), row(i), padded_);
+      for (int64_t i = 0; i < count; ++i) multiply(row(i), chirp_.spectrum.data(), row(i), padded_);
       inner_->run({{row(0), padded_}, {row(0), padded_}, count, 1, true});
       for (int64_t i = 0; i < count; ++i) {
-        multiply(row(i), chirp_.data(), row(i), length_);
+        multiply(row(i), chirp_.factors.data(), row(i), length_);
         copy(row(i), 1, line_start(batch.destination, batch.inner, first + i),
              batch.destination.step, batch.scale);
       }
@@ -206,8 +225,7 @@ class Bluestein final : public ComplexFft<T> {
   int64_t length_;
   int64_t padded_;
   std::unique_ptr<ComplexFft<T>> inner_;
-  std::vector<Complex<T>> chirp_;
-  std::vector<Complex<T>> spectrum_;
+  Chirp<T> chirp_;
 };
 
 }  // namespace

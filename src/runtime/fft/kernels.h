@@ -36,6 +36,14 @@ struct Pass {
   std::vector<Complex<T>> twiddles;  // [remaining][radix - 1]
 };
 
+// Bluestein's algorithm: any transform is a convolution with a chirp, padded to a convenient
+// length.
+template <typename T>
+struct Chirp {
+  std::vector<Complex<T>> factors;   // of the transform's length
+  std::vector<Complex<T>> spectrum;  // of the padded length
+};
+
 template <typename T>
 struct Batch {
   Lines<const Complex<T>> source;
@@ -52,6 +60,10 @@ struct Kernels {
   // multiply the forward transform, and are laid out as [group][length][real, imaginary][lane].
   static void transform(const std::vector<Pass<T>>& passes, int64_t length, const Batch<T>& batch,
                         const T* factors, int64_t begin, int64_t end);
+
+  // The same groups by Bluestein's algorithm, with the passes of the padded length.
+  static void convolve(const std::vector<Pass<T>>& passes, const Chirp<T>& chirp,
+                       const Batch<T>& batch, int64_t begin, int64_t end);
 
   // destination[i] = source[i] * factors[i]
   static void multiply(const Complex<T>* source, const Complex<T>* factors, Complex<T>* destination,

@@ -24,6 +24,7 @@ struct Point {
     return {re * b.re - im * b.im, re * b.im + im * b.re};
   }
   Point times_minus_i() const { return {im, -re}; }
+  Point exchanged() const { return {im, re}; }
 
   Vector<T> re, im;
 };
@@ -246,24 +247,46 @@ void store_group(const Group<Complex<T>>& group, int64_t length, int real, T sca
   }
 }
 
-template <typename T>
-void transform_groups(const std::vector<Pass<T>>& passes, int64_t length, const Batch<T>& batch,
-                      const T* factors, int64_t begin, int64_t end) {
+// `work` takes a group's points and a spare buffer, both of `room`, and returns the one that holds
+// its result.
+template <typename T, typename Work>
+void for_groups(const Batch<T>& batch, int64_t length, int64_t room, int64_t begin, int64_t end,
+                const Work& work) {
   // The gap keeps the two buffers' power-of-two strides in different cache sets.
-  const int64_t buffer_size = length + 5;
+  const int64_t buffer_size = room + 5;
   const Scratch scratch(2 * buffer_size * sizeof(Point<T>));
   auto* const points = scratch.as<Point<T>>();
   const int real = batch.inverse ? 1 : 0;
   for (int64_t group = begin; group < end; ++group) {
     load_group<T>({batch.source, batch.outer, batch.inner, group}, length, real, &points->re);
-    Point<T>* const result = run_passes(passes, points, points + buffer_size);
-    for (int64_t j = 0; factors != nullptr && j < length; ++j) {
-      const T* factor = factors + (group * length + j) * 2 * kLanes<T>;
-      result[j] = result[j].times(Point<T>{load(factor), load(factor + kLanes<T>)});
-    }
+    const Point<T>* const result = work(group, points, points + buffer_size);
     store_group<T>({batch.destination, batch.outer, batch.inner, group}, length, real, batch.scale,
                    &result->re);
   }
+}
+
+template <typename T>
+Point<T>* transform_group(const std::vector<Pass<T>>& passes, int64_t length, const T* factors,
+                          Point<T>* points, Point<T>* spare) {
+  Point<T>* const result = run_passes(passes, points, spare);
+  for (int64_t j = 0; factors != nullptr && j < length; ++j, factors += 2 * kLanes<T>) {
+    result[j] = result[j].times(Point<T>{load(factors), load(factors + kLanes<T>)});
+  }
+  return result;
+}
+
+template <typename T>
+Point<T>* convolve_group(const std::vector<Pass<T>>& passes, const Chirp<T>& chirp,
+                         Point<T>* points, Point<T>* spare) {
+  const size_t length = chirp.factors.size();
+  const size_t padded = chirp.spectrum.size();
+  for (size_t j = 0; j < length; ++j) points[j] = points[j].times(chirp.factors[j]);
+  std::memset(points + length, 0, (padded - length) * sizeof(Point<T>));
+  if (run_passes(passes, points, spare) == spare) std::swap(points, spare);
+  for (size_t j = 0; j < padded; ++j) points[j] = points[j].times(chirp.spectrum[j]).exchanged();
+  points = run_passes(passes, points, spare);
+  for (size_t j = 0; j < length; ++j) points[j] = points[j].exchanged().times(chirp.factors[j]);
+  return points;
 }
 
 // Vectors of kCount complex numbers as they lie in memory.
@@ -319,7 +342,20 @@ template <Isa kIsa, typename T>
 void Kernels<kIsa, T>::transform(const std::vector<Pass<T>>& passes, int64_t length,
                                  const Batch<T>& batch, const T* factors, int64_t begin,
                                  int64_t end) {
-  transform_groups(passes, length, batch, factors, begin, end);
+  for_groups(
+      batch, length, length, begin, end, [&](int64_t group, Point<T>* points, Point<T>* spare) {
+        const T* own = factors == nullptr ? nullptr : factors + group * length * 2 * kLanes<T>;
+        return transform_group(passes, length, own, points, spare);
+      });
+}
+
+template <Isa kIsa, typename T>
+void Kernels<kIsa, T>::convolve(const std::vector<Pass<T>>& passes, const Chirp<T>& chirp,
+                                const Batch<T>& batch, int64_t begin, int64_t end) {
+  for_groups(batch, std::ssize(chirp.factors), std::ssize(chirp.spectrum), begin, end,
+             [&](int64_t /*group*/, Point<T>* points, Point<T>* spare) {
+               return convolve_group(passes, chirp, points, spare);
+             });
 }
 
 template <Isa kIsa, typename T>
