@@ -22,6 +22,15 @@ constexpr std::array<int64_t, 3> kUnrollBudgets = {12, 32, 64};
 constexpr int64_t kCyclesWorthThreads = 30'000;
 constexpr int64_t kCyclesPerTask = 8'000;
 
+// Summing the columns of a matrix in memory runs at 35 GB/s one row at a time, 46 with 8, 42 with
+// 16 and 33 with 32 (two Zen 3 cores).
+constexpr int64_t kBandRows = 8;
+// An array this large does not stay in the second cache.
+constexpr int64_t kStreamedBytes = 512 << 10;
+constexpr int64_t kCacheLine = 64;
+// Complex division keeps 12 values, and takes 365 us with four vectors of each and 248 with two.
+constexpr int64_t kFewValues = 8;
+
 constexpr int64_t kIrregular = int64_t{1} << 40;
 
 // A load or a store, with its step along each axis, which is kIrregular if it has none.
@@ -31,6 +40,12 @@ struct Access {
   bool writes;
   bool is_reduction;
 };
+
+// Whether its definition leaves unusual arguments to the library.
+bool has_rare_branch(Primitive op) {
+  using enum Primitive;
+  return op == kSin || op == kCos || op == kTan || op == kPow || op == kRem;
+}
 
 class Chooser {
  public:
@@ -52,7 +67,10 @@ class Chooser {
     for (const Access& access : accesses_) bytes += footprint(access);
     strategy_.cycles = std::max(static_cast<int64_t>(best / 2), bytes / 16);
     order_loops();
-    if (vector_axis_ && !tile_for_transpose()) choose_lanes();
+    if (vector_axis_ && !tile_for_transpose()) {
+      walk_in_bands();
+      choose_lanes();
+    }
     unroll();
     return std::move(strategy_);
   }
@@ -79,6 +97,7 @@ class Chooser {
             e.kind == Expression::Kind::kPrimitive ? info(e.primitive).cost : 1;
       expression_varies.push_back(mask);
     }
+    live_values_ = count_live_values(expression_varies);
     for (const Nest::Output& output : nest_.outputs) {
       for (const Nest::Target& target : output.targets) {
         const DType dtype = nest_.arrays[target.array].dtype;
@@ -96,6 +115,27 @@ class Chooser {
     while (bytes > 1 && 5 * costs[bytes] < std::ranges::max(costs)) bytes /= 2;
     const bool has_wide = costs[4] + costs[8] > 0;
     width_ = target_.vector_bytes / std::max(bytes, has_wide ? 2 : 1);
+  }
+
+  // The most computed values that are needed at once.
+  int64_t count_live_values(const std::vector<uint64_t>& varies) const {
+    std::vector<bool> is_live(varies.size());
+    int64_t live = 0;
+    const auto need = [&](Nest::Id id) {
+      if (varies[id] == 0 || is_live[id]) return;
+      is_live[id] = true;
+      ++live;
+    };
+    for (const Nest::Output& output : nest_.outputs) {
+      for (const Nest::Target& target : output.targets) need(target.value);
+    }
+    int64_t most = live;
+    for (size_t id = varies.size(); id-- > 0;) {
+      live -= is_live[id] ? 1 : 0;
+      for (Nest::Id operand : nest_.expressions[id].operands) need(operand);
+      most = std::max(most, live);
+    }
+    return most;
   }
 
   // Unless updates commute, the last one in row-major order must win.
@@ -170,6 +210,7 @@ class Chooser {
     for (const Access& access : accesses_) {
       const int64_t step = std::abs(access.steps[axis]);
       int64_t extra = (access.writes ? 3 : 1) * lanes + (step == kIrregular ? 3 : 0);
+      if (step <= kMaxRecord && lanes == width_ && heat_ != Heat::kCold) extra = 2 * halvings;
       if (step <= kMaxInterleave) extra = step > 1 ? 2 * step : step * 2 * (pieces - 1);
       const double share = access.is_reduction ? 1.0 / static_cast<double>(reduced_points()) : 1.0;
       total += steps * share * static_cast<double>(extra);
@@ -230,7 +271,7 @@ class Chooser {
     }
   }
 
-  bool may_repeat_points() const { return !nest_.in_place && !updates_; }
+  bool may_repeat_points() const { return !nest_.in_place && !updates_ && !is_banded_; }
 
   Loop& vector_loop() { return *std::ranges::find(strategy_.loops, *vector_axis_, &Loop::axis); }
 
@@ -238,7 +279,14 @@ class Chooser {
   // walks square tiles, which are transposed in registers if the body is short enough to unroll.
   bool tile_for_transpose() {
     const size_t lane_axis = *vector_axis_;
-    const int64_t side = std::min<int64_t>(width_, 16);
+    // Rows that share cache sets evict each other, so they are taken a whole line at a time.
+    const bool thrashes = std::ranges::any_of(accesses_, [&](const Access& access) {
+      const int64_t step = access.steps[lane_axis];
+      return footprint(access) >= kStreamedBytes && step != 0 && step != kIrregular &&
+             step * access.width % 1024 == 0;
+    });
+    const int64_t side =
+        std::min<int64_t>(thrashes ? width_ * kCacheLine / target_.vector_bytes : width_, 16);
     if (reduced_points() > 1 || updates_ || extent(lane_axis) < side) return false;
     for (Loop& loop : strategy_.loops) {
       if (loop.axis == lane_axis) break;
@@ -263,6 +311,28 @@ class Chooser {
     return false;
   }
 
+  // A walk down whole columns would take a line or two from each page, which no prefetcher follows.
+  void walk_in_bands() {
+    std::vector<Loop>& loops = strategy_.loops;
+    const size_t rows = loops.back().axis;
+    const size_t columns = *vector_axis_;
+    if (!may_repeat_points() || running_ > 0 || is_reduced(columns) || !is_reduced(rows) ||
+        loops.end()[-2].axis != columns || extent(rows) <= 2 * kBandRows) {
+      return;
+    }
+    const auto is_streamed = [&](const Access& access) {
+      return !access.is_reduction && access.steps[columns] == 1 && access.steps[rows] != 0 &&
+             extent(columns) * access.width >= 8 * kCacheLine &&
+             footprint(access) >= kStreamedBytes;
+    };
+    const auto is_scattered = [&](const Access& access) {
+      return access.is_reduction && access.steps[columns] != 1;
+    };
+    is_banded_ = std::ranges::any_of(accesses_, is_streamed) &&
+                 std::ranges::none_of(accesses_, is_scattered);
+    if (is_banded_) loops.insert(loops.end() - 2, {rows, Loop::Kind::kBands, kBandRows});
+  }
+
   // Several vectors at a time hide the latency of accumulators and of long chains of arithmetic.
   int64_t vectors_wanted() const {
     const bool regular = std::ranges::all_of(accesses_, [&](const Access& access) {
@@ -274,7 +344,17 @@ class Chooser {
     if (accumulators_ + running_ > 0 && cost_ <= 12) return 4;
     if (heat_ == Heat::kWarm) return accumulators_ + running_ > 0 && is_short ? 2 : 1;
     // Past the registers' number, spills cost more than latency. Timed on AVX2, with 16.
-    return is_short ? 2 : cost_ <= 100 ? 4 : cost_ <= 250 ? 3 : cost_ <= 600 ? 2 : 1;
+    if (is_short) return 2;
+    const int64_t wanted = cost_ <= 100 ? 4 : cost_ <= 250 ? 3 : cost_ <= 600 ? 2 : 1;
+    // Many values at once hide each other's latency, unless they come from long polynomials.
+    const bool is_wide = live_values_ > kFewValues && !uses(is_elementary);
+    return is_wide ? std::min<int64_t>(wanted, 2) : wanted;
+  }
+
+  bool uses(bool (*is_wanted)(Primitive)) const {
+    return std::ranges::any_of(nest_.expressions, [&](const Expression& e) {
+      return e.kind == Expression::Kind::kPrimitive && is_wanted(e.primitive);
+    });
   }
 
   void choose_lanes() {
@@ -282,8 +362,12 @@ class Chooser {
     const int64_t points = extent(loop.axis);
     int64_t most = std::min<int64_t>(vectors_wanted() * width_, kMaxLanes);
     most = std::min(most, std::max(points / width_, int64_t{1}) * width_);
+    // LLVM takes a vector apart to carry it past a branch, unless its length is a power of two.
+    const bool branches = uses(has_rare_branch);
+    if (branches) most = std::bit_floor<uint64_t>(most);
+    const auto fewer = [&](int64_t lanes) { return branches ? lanes / 2 : lanes - width_; };
     loop.step = std::min(points, most);
-    for (int64_t lanes = most; lanes >= std::max(width_, most / 2); lanes -= width_) {
+    for (int64_t lanes = most; lanes >= std::max(width_, most / 2); lanes = fewer(lanes)) {
       if (points % lanes != 0) continue;
       loop.step = lanes;
       return;
@@ -293,7 +377,7 @@ class Chooser {
     const auto work = [&](int64_t step) {
       return round_up(points, step) * (3 * step + width_) / step;
     };
-    for (int64_t lanes = most; lanes >= width_; lanes -= width_) {
+    for (int64_t lanes = most; lanes >= width_; lanes = fewer(lanes)) {
       if (work(lanes) < work(loop.step)) loop.step = lanes;
     }
     if (is_reduced(loop.axis)) {
@@ -314,14 +398,16 @@ class Chooser {
       const bool within = loop.kind == Loop::Kind::kWithinTile;
       const int64_t trips = within ? loop.step : ceil_div(extent(loop.axis), loop.step);
       // Only unrolled neighbours can be joined into whole-vector accesses.
-      const bool interleaves = loop.kind == Loop::Kind::kPlain && trips <= kMaxInterleave &&
+      const bool interleaves = loop.kind == Loop::Kind::kPlain && trips <= kMaxRecord &&
                                vector_axis_ && lies_between_lanes(loop.axis) &&
                                heat_ != Heat::kCold;
       if (!within) {
-        loop.unrolled = trips == 1 || (innermost && size * trips <= (interleaves ? 4 : 1) * budget);
+        loop.unrolled = trips == 1 || (innermost && !is_banded_ &&
+                                       size * trips <= (interleaves ? 4 : 1) * budget);
       }
       innermost &= loop.unrolled;
-      const bool has_tail = !within && !loop.overlaps && extent(loop.axis) % loop.step != 0;
+      const bool has_tail = !within && loop.kind != Loop::Kind::kBands && !loop.overlaps &&
+                            extent(loop.axis) % loop.step != 0;
       size = loop.unrolled ? size * trips : size * (has_tail ? 2 : 1) + 6;
     }
     strategy_.code_size = size;
@@ -338,6 +424,8 @@ class Chooser {
   int64_t running_ = 0;
   bool ordered_ = false;
   bool updates_ = false;
+  bool is_banded_ = false;
+  int64_t live_values_ = 0;
   std::vector<size_t> ordered_collisions_;
   std::optional<size_t> vector_axis_;
   Strategy strategy_;
@@ -356,6 +444,8 @@ void make_ranged(const Nest& nest, Strategy& strategy) {
   int64_t most_trips = 1;
   for (Loop& loop : strategy.loops) {
     const Nest::Axis& axis = nest.axes[loop.axis];
+    // Threads that shared out the columns would each read short runs.
+    if (loop.kind == Loop::Kind::kBands && most_trips >= 4) break;
     if (axis.role != Role::kParallel || loop.unrolled || loop.kind == Loop::Kind::kWithinTile)
       continue;
     const int64_t trips = axis.extent / loop.step;

@@ -15,9 +15,12 @@ struct Strategy {
   struct Loop {
     enum class Kind : uint8_t {
       kPlain,
-      kVector,     // takes `step` points at a time, one per lane
-      kTiles,      // takes `step` points at a time, for the kWithinTile loop further in
-      kWithinTile  // over those `step` points
+      kVector,      // takes `step` points at a time, one per lane
+      kTiles,       // takes `step` points at a time, for the kWithinTile loop further in
+      kWithinTile,  // over those `step` points
+      // Gives `step` points at a time to the last loop, which is over the same reduced axis. In
+      // between, the accumulators wait in their results.
+      kBands
     };
     size_t axis;
     Kind kind = Kind::kPlain;
@@ -29,7 +32,7 @@ struct Strategy {
     bool is_ranged = false;
   };
 
-  std::vector<Loop> loops;  // outermost first, with reduced axes innermost
+  std::vector<Loop> loops;  // outermost first, with reduced axes innermost but for kBands
   int64_t range = 1;        // of the ranged loop
   int64_t grain = 1;        // the least part of the range that is worth a thread
   int64_t cycles = 0;       // roughly, of the whole nest

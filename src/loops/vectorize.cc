@@ -30,7 +30,9 @@ class Vectorizer {
         refs_(nest.expressions.size()) {
     for (Atom atom = 0; atom < algebra_.size(); ++atom) positions_.push_back(Index::of(atom));
     first_reduced_ =
-        std::ranges::find_if(loops_, [&](const Loop& loop) { return is_reduced(loop); }) -
+        std::ranges::find_if(
+            loops_,
+            [&](const Loop& loop) { return is_reduced(loop) && loop.kind != Loop::Kind::kBands; }) -
         loops_.begin();
   }
 
@@ -40,6 +42,10 @@ class Vectorizer {
   }
 
  private:
+  struct Range {
+    Ref begin, end;
+  };
+
   const Nest::Axis& axis(const Loop& loop) const { return nest_.axes[loop.axis]; }
   bool is_reduced(const Loop& loop) const { return axis(loop).role == Nest::Role::kReduced; }
 
@@ -51,10 +57,23 @@ class Vectorizer {
     if (level == first_reduced_) start_accumulators();
     if (level == loops_.size()) {
       emit_point();
+    } else if (loops_[level].kind == Loop::Kind::kBands) {
+      emit_bands(level);
     } else {
       emit_loop(level);
     }
     if (level == first_reduced_) finish_accumulators();
+  }
+
+  void emit_bands(size_t level) {
+    const Loop& loop = loops_[level];
+    const Ref extent = code_.integer(axis(loop).extent);
+    memory_.flush();
+    const Ref begin = code_.open(Opcode::kFor, code_.integer(0), extent, loop.step);
+    band_ = {begin, code_.apply(kMin, code_.apply(kAdd, begin, code_.integer(loop.step)), extent)};
+    emit_level(level + 1);
+    memory_.flush();
+    code_.close();
   }
 
   void emit_loop(size_t level) {
@@ -90,8 +109,10 @@ class Vectorizer {
   void emit_counted(size_t level, const Index& origin, int64_t extent, int64_t step) {
     const Loop& loop = loops_[level];
     if (extent == step && !loop.is_ranged) return emit_step(level, origin, step);
-    const Ref begin = loop.is_ranged ? code_.range_begin() : code_.integer(0);
-    const Ref end = loop.is_ranged ? code_.range_end() : code_.integer(extent);
+    Range range{code_.integer(0), code_.integer(extent)};
+    if (loop.is_ranged) range = {code_.range_begin(), code_.range_end()};
+    if (band_ && is_reduced(loop)) range = *band_;
+    const auto [begin, end] = range;
     memory_.flush();
     for (Accumulator& accumulator : accumulators_) accumulator.save();
     const Ref counter = code_.open(Opcode::kFor, begin, end, step);
@@ -141,11 +162,18 @@ class Vectorizer {
     for (const Output& output : nest_.outputs) {
       if (output.kind != Output::Kind::kReduction) continue;
       Refs initial;
-      for (const Nest::Target& target : output.targets)
-        initial.push_back(invariant(target.initial));
+      for (const Nest::Target& target : output.targets) initial.push_back(starting_value(target));
       accumulators_.emplace_back(blank).start_reduction(output, initial);
     }
     next_accumulator_ = 0;
+  }
+
+  Ref starting_value(const Nest::Target& target) {
+    const Ref initial = invariant(target.initial);
+    if (!band_) return initial;
+    const Ref so_far = code_.reload(*memory_.contiguous(target.array, here(target.offset)),
+                                    code_.dtype(initial), memory_.lanes());
+    return code_.apply(kSelect, code_.apply(kEq, band_->begin, code_.integer(0)), initial, so_far);
   }
 
   void finish_accumulators() {
@@ -290,6 +318,7 @@ class Vectorizer {
   std::vector<Accumulator> accumulators_;  // of running values, then of reductions
   size_t next_accumulator_ = 0;
   Ref fresh_ = kNoRef;
+  std::optional<Range> band_;
   std::optional<std::pair<Atom, int>> tile_row_;
 };
 

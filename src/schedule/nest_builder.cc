@@ -84,6 +84,10 @@ std::optional<NestBuilder::Id> NestBuilder::fold_positions(Primitive op, DType d
   if (op == Primitive::kAdd) result = *x + *y;
   if (op == Primitive::kSub) result = *x - *y;
   if (op == Primitive::kMul && y->is_constant()) result = *x * y->constant;
+  if (op == Primitive::kRem && y->is_constant() && y->constant > 0 &&
+      nest_.algebra.range(*x).least >= 0) {
+    result = nest_.algebra.remainder(*x, y->constant);
+  }
   if (op == Primitive::kShiftRightLogical && y->is_constant() && y->constant >= 31) result = 0;
   const auto fits = [&](const Index& index) {
     const auto [least, greatest] = nest_.algebra.range(index);

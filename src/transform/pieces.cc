@@ -1,6 +1,7 @@
 #include "transform/pieces.h"
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 namespace pronghorn::transform {
@@ -12,6 +13,15 @@ constexpr size_t kMaxMergedPieces = 64;
 // In elements. Shorter rows would want vectors across them, which a gather makes slow.
 constexpr int64_t kMinRowLength = 32;
 constexpr int64_t kMaxRows = 1 << 16;
+// A loop over so few rows is unrolled, which makes each row's number a constant.
+constexpr int64_t kMaxUnrolledRows = 4;
+constexpr int64_t kMinRotatedSize = 4096;
+
+bool is_rotation(const std::vector<int32_t>& table) {
+  return std::ranges::equal(
+      table, std::views::iota(size_t{0}, table.size()), {}, {},
+      [&](size_t i) { return static_cast<int32_t>((table[0] + i) % table.size()); });
+}
 
 }  // namespace
 
@@ -46,8 +56,9 @@ std::optional<Tensor> add_disjoint_pieces(Tensor x, Tensor y) {
 std::optional<Tensor> gather_rows(Builder& builder, const Values& pieces, int64_t axis,
                                   const ArrayType& result) {
   const int64_t rows = result.shape[axis];
-  if (rows > kMaxRows || product(std::span(result.shape).subspan(axis + 1)) < kMinRowLength)
-    return std::nullopt;
+  const bool has_long_rows = product(std::span(result.shape).subspan(axis + 1)) >= kMinRowLength;
+  const bool has_few_rows = rows <= kMaxUnrolledRows && result.size() >= kMinRotatedSize;
+  if (rows > kMaxRows || (!has_long_rows && !has_few_rows)) return std::nullopt;
   const auto source_of = [&](Value piece) {
     return builder.node(piece).is<View>() ? builder.node(piece).operands[0] : piece;
   };
@@ -71,8 +82,11 @@ std::optional<Tensor> gather_rows(Builder& builder, const Values& pieces, int64_
     if (contains(map.axes, axis) || map != within_row.value_or(map)) return std::nullopt;
     within_row = std::move(map);
   }
-  const Tensor starts =
-      constant(builder, {DType::kS32, {rows}}, Bytes(std::as_bytes(std::span(table))));
+  if (!has_long_rows && !is_rotation(table)) return std::nullopt;
+  const ArrayType numbers{DType::kS32, {rows}};
+  const Tensor starts = has_long_rows
+                            ? constant(builder, numbers, Bytes(std::as_bytes(std::span(table))))
+                            : (iota(builder, numbers, 0) + table[0]) % rows;
   const Gather gather{*within_row, {{axis}, {builder.shape(source)[axis] - 1}, true}};
   return Tensor{&builder,
                 builder.add(gather, {source, broadcast(starts, result.shape, {axis})}, result)};

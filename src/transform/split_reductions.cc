@@ -13,8 +13,11 @@ using namespace graph;
 // In elements: the least worth splitting, and a chunk that fits the first cache.
 constexpr int64_t kLongReduction = 32768;
 constexpr int64_t kChunk = 4096;
-// As many rows as the hardware prefetcher follows at once.
-constexpr int64_t kRowsAtOnce = 16;
+// Long rows are split into about this many chunks for threads, but each chunk's results must be
+// written and read again.
+constexpr int64_t kChunksOfRows = 16;
+constexpr int64_t kLeastRows = 32;
+constexpr int64_t kMostRows = 128;
 constexpr int64_t kEnoughResults = 16;
 constexpr int64_t kMaxScatterParts = 8;
 
@@ -29,9 +32,10 @@ std::optional<Split> choose_split(const Dims& shape, const Reduce& reduce) {
     return std::nullopt;
   const int64_t terms = product(pick(shape, reduce.axes));
   const int64_t row = product(std::span(shape).subspan(reduce.axes.back() + 1));
-  const int64_t wanted = std::max(kRowsAtOnce, kChunk / row);
+  const int64_t wanted =
+      std::max(std::clamp(terms / kChunksOfRows, kLeastRows, kMostRows), kChunk / row);
   const bool has_enough_results = product(shape) / terms / row >= kEnoughResults;
-  if (terms <= (has_enough_results && row < 64 ? 16 : 2) * wanted) return std::nullopt;
+  if (terms <= (has_enough_results ? 16 : 2) * wanted) return std::nullopt;
   const int64_t extent = shape[*axis];
   const int64_t ideal = std::max<int64_t>(wanted / (terms / extent), 1);
   for (int64_t distance = 0; distance <= ideal / 2; ++distance) {
