@@ -123,7 +123,7 @@ class Fuser {
 
   bool is_pointwise_write(Task task) const {
     const std::optional<Write>& write = tasks_[task].write;
-    return write && (write->kind == Write::Kind::kCompute || write->kind == Write::Kind::kRunning);
+    return write && write->is_pointwise();
   }
 
   Task add_task(TaskData data) {

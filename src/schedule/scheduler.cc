@@ -184,8 +184,8 @@ class RegionScheduler {
     const auto strides = [&](Value value) { return storage_.placement(value).strides; };
     NestBuilder builder(function_, stored_, group.domain, strides);
     for (const Write& write : group.writes) {
-      const bool is_pointwise =
-          write.kind == Write::Kind::kCompute || write.kind == Write::Kind::kRunning;
+      if (storage_.is_done(write)) continue;
+      const bool is_pointwise = write.is_pointwise();
       const bool keep = !is_pointwise || storage_.outlives_group(write.node);
       const Values targets = targets_of(function_, write);
       for (size_t i = 0; keep && i < targets.size(); ++i) {
@@ -199,7 +199,7 @@ class RegionScheduler {
       }
       builder.add(write, keep);
     }
-    add_step(builder);
+    if (!builder.nest().outputs.empty()) add_step(builder);
   }
 
   void add_op(Value value, const Dot& /*op*/) {

@@ -8,6 +8,16 @@ namespace pronghorn::schedule {
 
 using namespace graph;
 
+namespace {
+
+bool joins_tiles(const Function& function, const Write& write) {
+  const Node& source = function[write.source];
+  return function[write.node].is<Concatenate>() && source.is<Result>() &&
+         function[source.operands[0]].is<Tiled>();
+}
+
+}  // namespace
+
 Storage::Storage(const Function& function, const std::vector<bool>& stored,
                  std::span<const Group> groups, std::span<const Binding> parameters,
                  std::span<const Placement> destinations, Procedure& procedure, Layouts& layouts,
@@ -29,7 +39,13 @@ Storage::Storage(const Function& function, const std::vector<bool>& stored,
   for (int64_t time = std::ssize(groups); time-- > 0;) {
     const Group& group = groups[time];
     if (group.writes.empty()) pass_destination_back(group.op, time);
-    for (const Write& write : group.writes) pass_destination_back(write.node, time);
+    for (const Write& write : group.writes) {
+      pass_destination_back(write.node, time);
+      if (works_in_place && joins_tiles(function, write) &&
+          states_[write.source].last_read == time) {
+        states_[write.source].piece = &write;
+      }
+    }
   }
   for (size_t i = 0; i < parameters.size(); ++i) {
     place(function.parameters[i], parameters[i].placement);
@@ -104,7 +120,19 @@ Placement Storage::temporary(const ArrayType& type, Dims strides) {
   return {static_cast<BufferId>(procedure_.buffers.size() - 1), 0, std::move(strides)};
 }
 
+// The memory belongs to the whole, so nothing may overwrite the piece.
+void Storage::place_as_piece(Value value, const Write& piece) {
+  if (!is_placed(piece.node)) allocate(piece.node);
+  Placement part = placement(piece.node);
+  for (size_t axis = 0; axis < part.strides.size(); ++axis) {
+    part.offset += piece.map.offsets[axis] * part.strides[axis];
+    if (piece.shape[axis] == 1) part.strides[axis] = 0;
+  }
+  states_[value].placement = std::move(part);
+}
+
 void Storage::allocate(Value value, bool needs_row_major) {
+  if (const Write* piece = states_[value].piece) return place_as_piece(value, *piece);
   const ArrayType& type = function_.type(value);
   const std::optional<Placement>& destination = states_[value].destination;
   if (destination && busy_until(destination->buffer) < now_ &&

@@ -37,6 +37,9 @@ class Storage {
   // Whether the current group may overwrite the value: it is the last reader, and reads it once.
   bool is_dying(graph::Value value) const;
 
+  // Whether the piece's source was put straight where the write would copy it.
+  bool is_done(const Write& write) const { return states_[write.source].piece == &write; }
+
   void place(graph::Value value, const Placement& placement);
   // In its destination if that is free, or else in a new temporary.
   void allocate(graph::Value value, bool needs_row_major = false);
@@ -53,6 +56,7 @@ class Storage {
   struct State {
     std::optional<Placement> placement;
     std::optional<Placement> destination;  // where it would spare a copy later
+    const Write* piece = nullptr;  // its last reader, which would copy it into a larger value
     int64_t last_read = -1;
     int64_t reads_then = 0;  // by its last reader
     bool is_owned = false;
@@ -60,6 +64,7 @@ class Storage {
 
   void note_read(graph::Value value, int64_t time);
   void pass_destination_back(graph::Value value, int64_t time);
+  void place_as_piece(graph::Value value, const Write& piece);
   int64_t busy_until(BufferId buffer) const;
 
   const graph::Function& function_;

@@ -26,6 +26,9 @@ struct Write {
   graph::Value source = 0;
   graph::AffineMap map;
   bool follows_previous = false;  // it overwrites some of the previous write's elements
+
+  // Whether point i writes element i and no other.
+  bool is_pointwise() const { return kind == Kind::kCompute || kind == Kind::kRunning; }
 };
 
 // The writes that produce the stored value or tuple op `value`; none if no loop nest does.

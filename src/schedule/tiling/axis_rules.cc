@@ -118,19 +118,4 @@ std::optional<AxisRule> axis_rule(const Function& function, Value value, int64_t
   return std::visit(Rules(function, value, axis), function[value].op);
 }
 
-int64_t choose_tile_count(int64_t extent, int64_t for_cache, int64_t most) {
-  constexpr int64_t kEnoughToShare = 8;
-  const int64_t wanted = std::max(kEnoughToShare, for_cache);
-  int64_t count = 1;
-  for (int64_t tiles = 2; tiles <= std::min(most, 4 * wanted) && count < wanted; ++tiles) {
-    if (extent % tiles == 0) count = tiles;
-  }
-  return count;
-}
-
-ArrayType sliced_type(ArrayType type, int64_t axis, int64_t count) {
-  if (axis >= 0) type.shape[axis] /= count;
-  return type;
-}
-
 }  // namespace pronghorn::schedule

@@ -23,11 +23,4 @@ int64_t count_loop_axes(const graph::Function& function, graph::Value value);
 std::optional<AxisRule> axis_rule(const graph::Function& function, graph::Value value,
                                   int64_t axis);
 
-// A divisor of `extent`, up to `most`, that makes tiles enough to share out evenly and at least
-// `for_cache` of them; failing that the largest, which may be 1.
-int64_t choose_tile_count(int64_t extent, int64_t for_cache, int64_t most);
-
-// One of `count` slices along `axis`, which may be kWhole.
-ArrayType sliced_type(ArrayType type, int64_t axis, int64_t count);
-
 }  // namespace pronghorn::schedule

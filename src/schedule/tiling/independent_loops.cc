@@ -63,7 +63,7 @@ class AxisClasses {
     return root(first_axis_.at(&function)[value] + axis);
   }
 
-  // What a tile count must divide, or 1 if the class cannot be sliced.
+  // The units that every axis of the class can be cut into, or 1 if the class cannot be sliced.
   int64_t extent(size_t root) const { return extents_[root]; }
   bool has_products() const { return has_products_; }
 
@@ -203,6 +203,17 @@ class AxisClasses {
   bool has_products_ = false;
 };
 
+// Padding copies the loop's operands and results, which must cost little beside its work.
+bool is_worth_padding(const While& loop, int64_t state_bytes) {
+  constexpr int64_t kUsualTrips = 16;
+  constexpr double kWorkPerCopy = 16;
+  double copied = 0;
+  for (Value parameter : loop.body->parameters)
+    copied += static_cast<double>(loop.body->type(parameter).bytes());
+  const auto trips = static_cast<double>(loop.trips != 0 ? loop.trips : kUsualTrips);
+  return trips * loop.body->size() * static_cast<double>(state_bytes) >= kWorkPerCopy * copied;
+}
+
 class Slicer {
  public:
   explicit Slicer(const LoopTiling& tiling) : tiling_(tiling) {}
@@ -217,9 +228,7 @@ class Slicer {
   Region sliced(const Function& source) {
     if (const auto done = done_.find(&source); done != done_.end()) return done->second;
     const Dims& axes = tiling_.axes.at(&source);
-    const auto type = [&](Value value) {
-      return sliced_type(source.type(value), axes[value], tiling_.count);
-    };
+    const auto type = [&](Value value) { return tiling_.size.of(source.type(value), axes[value]); };
     Builder builder;
     Values parameters;
     for (Value value : source.parameters) parameters.push_back(builder.parameter(type(value)));
@@ -267,10 +276,14 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
       most = std::min(
           most, std::max(rows / kWantedProductRows, std::min<int64_t>(rows / kMinProductRows, 2)));
     }
-    const int64_t count = choose_tile_count(extent, body.type(*state).bytes() / kTileBytes, most);
-    auto axes = count > 1 ? classes.members(lanes) : std::nullopt;
+    const int64_t bytes = body.type(*state).bytes();
+    const TileSize size =
+        choose_tile_size(extent, bytes / kTileBytes, most, is_worth_padding(*loop, bytes));
+    auto axes = size.whole_tiles() > 1 ? classes.members(lanes) : std::nullopt;
     if (!axes) continue;
-    LoopTiling tiling{count, {}, *std::move(axes)};
+    LoopTiling tiling{size, {}, *std::move(axes)};
+    // One more unit in each tile takes in the leftover without making an odd tile.
+    if (size.leftover() != 0) tiling.size.units = ceil_div(extent, size.whole_tiles());
     for (Value parameter : body.parameters)
       tiling.operand_axes.push_back(tiling.axes[&body][parameter]);
     // What has no lanes is repeated in every tile, so it must be small.
@@ -288,8 +301,7 @@ Values add_tiled_loop(Builder& builder, const Function& source, Value value,
   Values parameters;
   std::vector<ArrayType> tile_types;
   for (size_t i = 0; i < operands.size(); ++i) {
-    tile_types.push_back(
-        sliced_type(builder.type(operands[i]), tiling.operand_axes[i], tiling.count));
+    tile_types.push_back(tiling.size.of(builder.type(operands[i]), tiling.operand_axes[i]));
     parameters.push_back(body.parameter(tile_types.back()));
     if (const auto splat = splat_value(builder.function(), operands[i])) {
       parameters.back() = is_arbitrary(builder.function(), operands[i])
@@ -301,18 +313,33 @@ Values add_tiled_loop(Builder& builder, const Function& source, Value value,
   tile_types.resize(types.size());
   Values results = body.add_tuple(Slicer(tiling).sliced(source[value].op), parameters, tile_types);
 
+  const int64_t count = ceil_div(tiling.size.extent, tiling.size.units);
+  const TileSize all{tiling.size.extent, count * tiling.size.units};
+  Values padded = operands;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const int64_t axis = tiling.operand_axes[i];
+    if (axis == kWhole || all.units == all.extent) continue;
+    const Tensor x{&builder, operands[i]};
+    const int64_t missing = all.of(x.type(), axis).shape[axis] - x.extent(axis);
+    padded[i] = concatenate({{x, slice_axis(x, axis, 0, missing)}}, axis);
+  }
+
   // Each tile gives its own copy of a result that has no lanes.
-  Tiled op{nullptr, tiling.count, tiling.operand_axes, {}};
+  Tiled op{nullptr, count, tiling.operand_axes, {}};
   for (size_t i = 0; i < types.size(); ++i) {
     op.result_axes.push_back(std::max<int64_t>(tiling.operand_axes[i], 0));
+    types[i] = all.of(types[i], tiling.operand_axes[i]);
     if (tiling.operand_axes[i] != kWhole) continue;
     results[i] = reshape({&body, results[i]}, join({{1}}, types[i].shape));
-    types[i].shape = join({{tiling.count}}, types[i].shape);
+    types[i].shape = join({{count}}, types[i].shape);
   }
   op.body = std::move(body).finish(results);
-  results = builder.add_tuple(std::move(op), operands, types);
+  results = builder.add_tuple(std::move(op), padded, types);
   for (size_t i = 0; i < types.size(); ++i) {
-    if (tiling.operand_axes[i] == kWhole) results[i] = index_axis({&builder, results[i]}, 0, 0);
+    const Tensor x{&builder, results[i]};
+    const int64_t axis = tiling.operand_axes[i];
+    results[i] = axis == kWhole ? index_axis(x, 0, 0)
+                                : slice_axis(x, axis, 0, builder.shape(operands[i])[axis]);
   }
   return results;
 }

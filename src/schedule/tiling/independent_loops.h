@@ -5,13 +5,14 @@
 #include <optional>
 
 #include "graph/builder.h"
+#include "schedule/tiling/tile_size.h"
 
 // vmap leaves no mark on a program, so the axis along which a loop's lanes never meet is inferred.
 // Each tile of lanes then runs the whole loop on one core, for only as many trips as it needs.
 namespace pronghorn::schedule {
 
 struct LoopTiling {
-  int64_t count;
+  TileSize size;  // lanes are repeated to fill the last tile
   Dims operand_axes;
   // For each region inside the loop, and each of its values, the axis of lanes or kWhole.
   absl::flat_hash_map<const graph::Function*, Dims> axes;

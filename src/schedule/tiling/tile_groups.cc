@@ -19,6 +19,8 @@ constexpr Task kNoTask = ~Task{0};
 constexpr int64_t kTileBytes = 32 << 10;
 // In points. A group with less work is not worth threads, and its values stay in cache anyway.
 constexpr int64_t kMinGroupPoints = 100'000;
+// What is left over after the last whole tile needs code of its own.
+constexpr int64_t kMinPointsForLeftover = 1'000'000;
 constexpr int64_t kMinStagePoints = 128;
 constexpr int64_t kMinTilePoints = 512;
 // More stages than this probably make too long a body for one nest.
@@ -42,7 +44,7 @@ struct Leaf {
 struct Candidate {
   std::optional<AxisRule> rule;
   absl::InlinedVector<Leaf, 4> leaves;
-  int64_t extent = 0;  // the tile count must divide this
+  int64_t extent = 0;  // in units that every value along the axis can be cut into
   int64_t max_count = INT64_MAX;
 };
 
@@ -74,10 +76,11 @@ class Grouper {
     std::vector<TileGroup> groups;
     bool any_tiled = false;
     for (Task leader : dag_.order()) {
-      const int64_t count = choose_count(leader, members[leader]);
-      any_tiled |= count > 1;
+      const TileSize size = choose_size(leader, members[leader]);
+      const bool is_tiled = size.whole_tiles() > 1;
+      any_tiled |= is_tiled;
       for (Task task : members[leader]) {
-        if (count == 1 || task == members[leader][0]) groups.push_back({{}, count});
+        if (!is_tiled || task == members[leader][0]) groups.push_back({{}, size});
         groups.back().stages.push_back({tasks_[task].node, tasks_[task].rule});
       }
     }
@@ -279,7 +282,7 @@ class Grouper {
     return 16 * reused_bytes >= fresh_bytes;
   }
 
-  int64_t choose_count(Task leader, const std::vector<Task>& members) {
+  TileSize choose_size(Task leader, const std::vector<Task>& members) {
     int64_t points = 0;
     int64_t most_points = 0;
     int64_t most_bytes = 0;
@@ -290,11 +293,12 @@ class Grouper {
       most_bytes = std::max(most_bytes, type.bytes());
     }
     if (points < kMinGroupPoints || !has_several_nests(leader, members) || !reuses_data(members))
-      return 1;
+      return {};
     const int64_t extent = tasks_[leader].extent;
     const int64_t most = std::min(tasks_[leader].max_count, most_points / kMinTilePoints);
-    const int64_t count = choose_tile_count(extent, most_bytes / kTileBytes, most);
-    return count < 7 && count % 2 != 0 ? 1 : count;
+    const TileSize size =
+        choose_tile_size(extent, most_bytes / kTileBytes, most, points >= kMinPointsForLeftover);
+    return size.whole_tiles() < 7 && size.whole_tiles() % 2 != 0 ? TileSize() : size;
   }
 
   const Function& function_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "schedule/tiling/axis_rules.h"
+#include "schedule/tiling/tile_size.h"
 
 namespace pronghorn::schedule {
 
@@ -13,10 +14,10 @@ struct Stage {
   std::optional<AxisRule> rule;  // for the axis that it would be tiled along
 };
 
-// Stages that run together on each of `count` tiles, or a single stage and a count of 1.
+// Stages that run together on each tile, or a single stage and a single tile.
 struct TileGroup {
   std::vector<Stage> stages;
-  int64_t count = 1;
+  TileSize size;
 };
 
 // Groups the function's stages so that what passes between them stays in one core's cache. The

@@ -63,11 +63,17 @@ class Outer {
   std::vector<std::optional<Value>> copies_;
 };
 
-// Turns one group into a Tiled op.
+// Turns `count` tiles of one group, from the unit `start` on, into a Tiled op.
 class TileBuilder {
  public:
-  TileBuilder(const Function& source, const std::vector<bool>& stored, Outer& outer, int64_t count)
-      : source_(source), stored_(stored), outer_(outer), op_{nullptr, count} {}
+  TileBuilder(const Function& source, const std::vector<bool>& stored, Outer& outer, TileSize size,
+              int64_t start, int64_t count)
+      : source_(source),
+        stored_(stored),
+        outer_(outer),
+        size_(size),
+        start_(start),
+        op_{nullptr, count} {}
 
   void add(const Stage& stage) {
     const Values results = copy(stage);
@@ -76,8 +82,8 @@ class TileBuilder {
       known_[{first + i, stage.rule->result_axis}] = results[i];
   }
 
-  // Adds the op, with the results of these stages.
-  void finish(const std::vector<Stage>& exported) {
+  // Adds the op, and returns its part of each result of these stages.
+  Values finish(const std::vector<Stage>& exported) {
     Values results;
     std::vector<ArrayType> types;
     for (const auto& [node, rule] : exported) {
@@ -86,9 +92,9 @@ class TileBuilder {
         const Tensor result{&body_, known_.at({value, rule->result_axis})};
         const bool is_term = rule->result_axis == AxisRule::kSummed;
         results.push_back(is_term ? reshape(result, join({{1}}, result.shape())) : result);
-        types.push_back({result.dtype(), is_term ? join({{op_.count}}, result.shape())
-                                                 : source_.type(value).shape});
         op_.result_axes.push_back(is_term ? 0 : rule->result_axis);
+        types.push_back(body_.type(results.back()));
+        types.back().shape[op_.result_axes.back()] *= op_.count;
       }
     }
     op_.body = std::move(body_).finish(results);
@@ -97,20 +103,19 @@ class TileBuilder {
         })) {
       op_.body = tile_stages(op_.body);
     }
-    const Values made = outer_.builder.add_tuple(op_, operands_, types);
-    const auto* next = made.begin();
-    for (const auto& [node, rule] : exported) {
-      Values values(next, next + std::max<uint32_t>(source_[node].result_count, 1));
-      next += values.size();
-      outer_.set(node, rule->result_axis == AxisRule::kSummed ? sum_terms(node, values) : values);
-    }
+    return outer_.builder.add_tuple(op_, operands_, types);
   }
 
  private:
   Value parameter(Value outside, int64_t axis) {
+    const Tensor whole{&outer_.builder, outside};
+    if (axis != kWhole) {
+      const int64_t unit = whole.extent(axis) / size_.extent;
+      outside = slice_axis(whole, axis, start_ * unit, (start_ + op_.count * size_.units) * unit);
+    }
     operands_.push_back(outside);
     op_.operand_axes.push_back(axis);
-    return body_.parameter(sliced_type(outer_.builder.type(outside), axis, op_.count));
+    return body_.parameter(size_.of(whole.type(), axis));
   }
 
   Value inside(Value value, int64_t axis) {
@@ -124,7 +129,7 @@ class TileBuilder {
   Values copy(const Stage& stage) {
     const Node& node = source_[stage.node];
     std::vector<ArrayType> types = result_types(source_, stage.node);
-    for (ArrayType& type : types) type = sliced_type(type, stage.rule->result_axis, op_.count);
+    for (ArrayType& type : types) type = size_.of(type, stage.rule->result_axis);
     if (const auto product = multiply_by_packed(stage)) return {*product};
     Values operands;
     for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -143,7 +148,7 @@ class TileBuilder {
   // A right operand that every tile shares is packed once, outside.
   std::optional<Value> multiply_by_packed(const Stage& stage) {
     const Node& node = source_[stage.node];
-    if (!node.is<Dot>() || stage.rule->operand_axes[1] != kWhole ||
+    if (!node.is<Dot>() || op_.count == 1 || stage.rule->operand_axes[1] != kWhole ||
         !transform::is_worth_packing(source_, stage.node, 1)) {
       return std::nullopt;
     }
@@ -153,24 +158,53 @@ class TileBuilder {
     return product.multiply(lhs, {&body_, parameter(product.panels(), kWhole)});
   }
 
-  Values sum_terms(Value value, Values terms) {
-    const Node& node = source_[value];
-    if (node.is<Dot>()) return {sum({&outer_.builder, terms[0]}, {0})};
-    for (Value initial : std::span(node.operands).subspan(node.result_count)) {
-      terms.push_back(outer_.get(initial));
-    }
-    return outer_.builder.add_tuple(Reduce{{0}, node.as<Reduce>().combiner, true}, terms,
-                                    result_types(source_, value));
-  }
-
   const Function& source_;
   const std::vector<bool>& stored_;
   Outer& outer_;
+  TileSize size_;
+  int64_t start_;
   Tiled op_;
   Builder body_;
   Values operands_;
   absl::flat_hash_map<std::pair<Value, int64_t>, Value> known_;
 };
+
+Values sum_terms(const Function& source, Outer& outer, Value value, Values terms) {
+  const Node& node = source[value];
+  if (node.is<Dot>()) return {sum({&outer.builder, terms[0]}, {0})};
+  for (Value initial : std::span(node.operands).subspan(node.result_count)) {
+    terms.push_back(outer.get(initial));
+  }
+  return outer.builder.add_tuple(Reduce{{0}, node.as<Reduce>().combiner, true}, terms,
+                                 result_types(source, value));
+}
+
+// The whole tiles are one op, and what they leave over is another.
+void add_group(const Function& source, const std::vector<bool>& stored, Outer& outer,
+               const TileGroup& group, const std::vector<Stage>& exports) {
+  const auto add_tiles = [&](TileSize size, int64_t start, int64_t count) {
+    TileBuilder tiles(source, stored, outer, size, start, count);
+    for (const Stage& stage : group.stages) tiles.add(stage);
+    return tiles.finish(exports);
+  };
+  const TileSize size = group.size;
+  const Values most = add_tiles(size, 0, size.whole_tiles());
+  const Values rest = size.leftover() == 0 ? Values()
+                                           : add_tiles({size.extent, size.leftover()},
+                                                       size.extent - size.leftover(), 1);
+  size_t next = 0;
+  for (const auto& [node, rule] : exports) {
+    const bool is_summed = rule->result_axis == AxisRule::kSummed;
+    Values values;
+    for (; values.size() < std::max<uint32_t>(source[node].result_count, 1); ++next) {
+      values.push_back(
+          rest.empty() ? most[next]
+                       : concatenate({{{&outer.builder, most[next]}, {&outer.builder, rest[next]}}},
+                                     is_summed ? 0 : rule->result_axis));
+    }
+    outer.set(node, is_summed ? sum_terms(source, outer, node, values) : values);
+  }
+}
 
 // For each stage's node, whether anything outside its group reads its results.
 std::vector<bool> find_exports(const Function& function, const std::vector<TileGroup>& groups) {
@@ -205,18 +239,14 @@ Region tile_stages(const Region& region) {
 
   const std::vector<bool> exported = find_exports(source, groups);
   Outer outer(source);
-  for (const auto& [stages, count] : groups) {
-    if (count == 1) {
-      outer.add(stages[0].node, source[stages[0].node].op);
+  for (const TileGroup& group : groups) {
+    if (group.size.whole_tiles() == 1) {
+      outer.add(group.stages[0].node, source[group.stages[0].node].op);
       continue;
     }
-    TileBuilder tiles(source, stored, outer, count);
-    std::vector<Stage> exports;
-    for (const Stage& stage : stages) {
-      tiles.add(stage);
-      if (exported[stage.node]) exports.push_back(stage);
-    }
-    tiles.finish(exports);
+    std::vector<Stage> exports = group.stages;
+    std::erase_if(exports, [&](const Stage& stage) { return !exported[stage.node]; });
+    add_group(source, stored, outer, group, exports);
   }
   Values results;
   for (Value result : source.results) results.push_back(outer.get(result));

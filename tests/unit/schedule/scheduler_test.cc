@@ -48,6 +48,12 @@ TEST_F(Scheduler, RowNormalisationKeepsItsIntermediateInATile) {
   EXPECT_LT(scratch_bytes(*main), 128 << 10);
 }
 
+TEST_F(Scheduler, APrimeNumberOfRowsIsTiledWithNoCopyOfTheResult) {
+  const Tensor weights = apply(kExp, parameter({4093, 512}));
+  const auto main = plan({weights / broadcast(sum(weights, {1}), weights.shape(), {0})});
+  EXPECT_LT(scratch_bytes(*main), 128 << 10);
+}
+
 TEST_F(Scheduler, AttentionNeverStoresAllItsScores) {
   const Dims heads = {4, 2048, 64};
   const Tensor scores = dot(parameter(heads), parameter(heads), {{0}, {0}, {2}, {2}}, DType::kF32);

@@ -1,0 +1,26 @@
+#include "schedule/tiling/tile_size.h"
+
+#include <algorithm>
+
+namespace pronghorn::schedule {
+
+ArrayType TileSize::of(ArrayType type, int64_t axis) const {
+  if (axis >= 0) type.shape[axis] = type.shape[axis] / extent * units;
+  return type;
+}
+
+TileSize choose_tile_size(int64_t extent, int64_t for_cache, int64_t most, bool may_leave) {
+  constexpr int64_t kEnoughToShare = 8;
+  const int64_t wanted = std::max(kEnoughToShare, for_cache);
+  int64_t count = 1;
+  for (int64_t tiles = 2; tiles <= std::min(most, 4 * wanted) && count < wanted; ++tiles) {
+    if (extent % tiles == 0) count = tiles;
+  }
+  const bool is_uneven = count < kEnoughToShare - 1 && count % 2 != 0;
+  const int64_t possible = std::min({wanted, most, extent});
+  if (!may_leave || possible < kEnoughToShare || (!is_uneven && 4 * count >= possible))
+    return {extent, extent / count};
+  return {extent, extent / possible};
+}
+
+}  // namespace pronghorn::schedule
