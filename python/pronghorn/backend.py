@@ -18,12 +18,13 @@ def initialize() -> None:
     if os.environ.get("PRONGHORN") == "off":
         return
     try:
-        from pronghorn import foreign, jax_gaps
+        from pronghorn import foreign, fork, jax_gaps
 
         api = xla_client.load_pjrt_plugin_dynamically(_PLUGIN_NAME, str(library_path()))
         xla_client.initialize_pjrt_plugin(_PLUGIN_NAME)
         foreign.connect(api)
         jax_gaps.close()
+        fork.support_children(_make_client)
     except Exception as error:
         _warn_of_xla(f"it could not be loaded ({error})")
         return

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <mutex>
+#include <new>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/free_list.h"
 #include "base/shape.h"
 
@@ -18,13 +20,10 @@ constexpr int64_t kSlabBytes = int64_t{4} << 20;
 // Free pages stay executable, like their neighbours, and hold zeros.
 constexpr int kSealed = PROT_READ | PROT_EXEC;
 
-struct Slabs {
-  std::mutex mutex;
-  FreeList free;
-};
+ProcessMutex slabs_mutex;
 
-Slabs& slabs() {
-  static auto* const instance = new Slabs;  // code may be freed during exit
+FreeList& free_pages() {
+  static auto* const instance = new FreeList;  // code may be freed during exit
   return *instance;
 }
 
@@ -35,13 +34,13 @@ void protect(std::byte* data, size_t size, int permissions) {
 }
 
 std::byte* take_pages(int64_t bytes) {
-  const std::scoped_lock lock(slabs().mutex);
+  const std::scoped_lock lock(slabs_mutex);
   while (true) {
-    if (const auto start = slabs().free.take(bytes)) return reinterpret_cast<std::byte*>(*start);
+    if (const auto start = free_pages().take(bytes)) return reinterpret_cast<std::byte*>(*start);
     const int64_t size = std::max(bytes, kSlabBytes);
     void* slab = mmap(nullptr, size, kSealed, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (slab == MAP_FAILED) fail(Code::kResourceExhausted, "no memory for {} bytes of code", bytes);
-    slabs().free.give(reinterpret_cast<intptr_t>(slab), size);
+    free_pages().give(reinterpret_cast<intptr_t>(slab), size);
   }
 }
 
@@ -54,8 +53,12 @@ CodePages::CodePages(size_t bytes)
 
 CodePages::~CodePages() {
   madvise(data_, size_, MADV_DONTNEED);
-  const std::scoped_lock lock(slabs().mutex);
-  slabs().free.give(reinterpret_cast<intptr_t>(data_), size_);
+  const std::scoped_lock lock(slabs_mutex);
+  try {
+    free_pages().give(reinterpret_cast<intptr_t>(data_), size_);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // Only the addresses are lost.
+  }
 }
 
 void CodePages::seal() {

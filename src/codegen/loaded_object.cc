@@ -5,8 +5,10 @@
 #include <llvm/Object/ObjectFile.h>
 
 #include <cstring>
+#include <memory>
 
 #include "base/error.h"
+#include "codegen/abandon.h"
 #include "maths/library.h"
 
 namespace pronghorn::codegen {
@@ -81,7 +83,9 @@ LoadedObject::LoadedObject(std::string file) : file_(std::move(file)) {
     fail(Code::kInternal, "cannot read generated code: {}", toString(object.takeError()));
   }
   Linker linker(pages_);
-  llvm::RuntimeDyld loader(linker, linker);
+  auto owned_loader = std::make_unique<llvm::RuntimeDyld>(linker, linker);
+  const AbandonOnThrow guard(owned_loader);
+  llvm::RuntimeDyld& loader = *owned_loader;
   loader.loadObject(**object);
   if (!loader.hasError()) loader.resolveRelocations();
   if (loader.hasError() || !linker.missing.empty()) {

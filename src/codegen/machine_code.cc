@@ -1,6 +1,7 @@
 #include "codegen/machine_code.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #define XXH_INLINE_ALL
@@ -13,6 +14,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "base/fork.h"
 #include "codegen/object_file.h"
 #include "runtime/thread_pool.h"
 
@@ -43,24 +45,35 @@ class Cache {
     const std::scoped_lock lock(mutex_);
     if (const auto found = newer_.find(symbol); found != newer_.end()) return found->second;
     const auto found = older_.find(symbol);
-    return found == older_.end() ? nullptr : newer_[symbol] = found->second;
+    if (found == older_.end()) return nullptr;
+    Object object = found->second;
+    charge(*object);
+    return newer_[symbol] = std::move(object);
   }
 
   void add(std::span<const Definition> definitions, const Object& object) {
     const std::scoped_lock lock(mutex_);
-    newer_bytes_ += object->file().size() + 4096;
-    if (newer_bytes_ > kGenerationBytes) {
-      older_ = std::exchange(newer_, {});
-      newer_bytes_ = 0;
-    }
+    charge(*object);
     for (const Definition& definition : definitions) newer_[definition.symbol] = object;
   }
 
  private:
   static constexpr size_t kGenerationBytes = size_t{8} << 20;
 
+  void charge(const LoadedObject& object) {
+    if (counted_.contains(&object)) return;
+    if (newer_bytes_ > kGenerationBytes) {
+      older_ = std::exchange(newer_, {});
+      counted_.clear();
+      newer_bytes_ = 0;
+    }
+    counted_.insert(&object);
+    newer_bytes_ += object.file().size() + 4096;
+  }
+
   std::mutex mutex_;
   absl::flat_hash_map<std::string, Object> newer_, older_;
+  absl::flat_hash_set<const LoadedObject*> counted_;  // in `newer_bytes_`
   size_t newer_bytes_ = 0;
 };
 
@@ -119,6 +132,7 @@ std::vector<Batch> make_batches(std::vector<Definition> definitions) {
 
 std::vector<MachineCode> generate(std::span<const loops::Function> functions,
                                   const Target& target) {
+  const ForkDelay delay;
   std::vector<MachineCode> code;
   std::vector<Definition> missing;
   absl::flat_hash_map<std::string, Object> objects;

@@ -7,6 +7,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -15,8 +16,10 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <new>
 
 #include "base/error.h"
+#include "codegen/abandon.h"
 #include "codegen/translate.h"
 
 namespace pronghorn::codegen {
@@ -36,6 +39,11 @@ constexpr std::array kFlags = {"pronghorn",
 void initialize_llvm() {
   static std::once_flag once;
   std::call_once(once, [] {
+    // LLVM would otherwise end the process.
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+    llvm::install_fatal_error_handler([](void*, const char* reason, bool) {
+      fail(Code::kInternal, "Pronghorn has a bug; please report it: LLVM says {}", reason);
+    });
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     llvm::cl::ParseCommandLineOptions(kFlags.size(), kFlags.data(), "", &llvm::nulls());
@@ -58,28 +66,36 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target, bool opt
 }
 
 // Making one takes about a millisecond, and it cannot be shared between threads.
-llvm::TargetMachine& machine_for(const Target& target, bool optimises) {
+std::unique_ptr<llvm::TargetMachine>& machine_for(const Target& target, bool optimises) {
   thread_local std::array<std::array<std::unique_ptr<llvm::TargetMachine>, 2>, 3> machines;
   auto& machine = machines[static_cast<size_t>(target.isa)][optimises ? 1 : 0];
   if (!machine) machine = make_machine(target, optimises);
-  return *machine;
+  return machine;
 }
+
+struct Session {
+  llvm::LLVMContext context;
+  llvm::Module module{"", context};
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream{object};
+  llvm::legacy::PassManager passes;
+};
 
 }  // namespace
 
 std::string compile_object(std::span<const Definition> definitions, const Target& target) {
   const bool optimises = definitions[0].function->is_hot;
-  llvm::TargetMachine& machine = machine_for(target, optimises);
-  llvm::LLVMContext context;
+  std::unique_ptr<llvm::TargetMachine>& threads_machine = machine_for(target, optimises);
+  const AbandonOnThrow machine_guard(threads_machine);
+  llvm::TargetMachine& machine = *threads_machine;
+  auto session = std::make_unique<Session>();
+  const AbandonOnThrow session_guard(session);
+  auto& [context, module, object, stream, passes] = *session;
   context.setDiscardValueNames(true);
-  llvm::Module module("", context);
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   for (const auto& [symbol, function] : definitions) translate(*function, symbol, target, module);
 
-  llvm::SmallString<0> object;
-  llvm::raw_svector_ostream stream(object);
-  llvm::legacy::PassManager passes;
   if (optimises) passes.add(llvm::createSROAPass());
   PRONGHORN_CHECK(
       !machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile));

@@ -1,6 +1,5 @@
 #include "runtime/allocator.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,12 +8,14 @@
 #include <cstdlib>
 #include <deque>
 #include <mutex>
+#include <new>
 #include <vector>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "base/guard_pages.h"
 #include "base/shape.h"
-#include "runtime/machine.h"
+#include "runtime/memory_budget.h"
 
 namespace pronghorn::runtime {
 namespace {
@@ -70,6 +71,18 @@ void unmap_block(LargeBlock block) {
          block.capacity + kPageBytes);
 }
 
+// Freeing must not fail, so a block that cannot be listed is not kept.
+template <typename List>
+bool try_to_append(List& list, typename List::value_type block) noexcept try {
+  list.push_back(block);
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+ProcessMutex cache_mutex;
+
+// Used only under that lock.
 class Cache {
  public:
   // Never destroyed, since buffers may outlive static destructors.
@@ -79,80 +92,80 @@ class Cache {
   }
 
   std::byte* take(int64_t bytes) {
-    const std::scoped_lock lock(mutex_);
-    std::byte* data = nullptr;
-    if (bytes <= memory_ - stats_.bytes_in_use) {
-      const SizeClass size = size_class(bytes);
-      if (is_guarded_) {
-        data = map_guarded(bytes);
-      } else {
-        data = bytes <= kLargestSmall ? take_small(size) : take_large(size.capacity);
-      }
-    }
-    if (data == nullptr) {
-      fail(Code::kResourceExhausted,
-           "Out of memory allocating {} bytes: {} are in use, of this machine's {}", bytes,
-           stats_.bytes_in_use, memory_);
-    }
+    budget_.require_within_limit(bytes, stats_.bytes_in_use);
+    const SizeClass size = size_class(bytes);
+    std::byte* data = bytes <= kLargestSmall ? reuse_small(size) : reuse_large(size.capacity);
+    if (data == nullptr) data = make_block(bytes, size.capacity);
     stats_.bytes_in_use += bytes;
     stats_.peak_bytes_in_use = std::max(stats_.peak_bytes_in_use, stats_.bytes_in_use);
     return data;
   }
 
-  void give_back(std::byte* data, int64_t bytes) {
-    const SizeClass size = size_class(bytes);
-    const std::scoped_lock lock(mutex_);
+  void give_back(std::byte* data, int64_t bytes) noexcept {
     stats_.bytes_in_use -= bytes;
-    if (is_guarded_) {
-      unmap_guarded(data, bytes);
-    } else if (bytes > kLargestSmall) {
-      large_.push_back({data, size.capacity});
+    if (is_guarded_) return unmap_guarded(data, bytes);
+    const SizeClass size = size_class(bytes);
+    if (bytes > kLargestSmall) {
+      if (!try_to_append(large_, {data, size.capacity})) return unmap_block({data, size.capacity});
       stats_.bytes_cached += size.capacity;
       // A program that runs again wants about its peak again.
-      shrink_to(std::min(kCachedAtLeast + 2 * stats_.peak_bytes_in_use, memory_ / 8));
-    } else if (std::ssize(small_[size.index]) * size.capacity < kCachedPerSmallClass) {
-      small_[size.index].push_back(data);
+      shrink_to(std::min(kCachedAtLeast + 2 * stats_.peak_bytes_in_use, budget_.limit() / 8));
+    } else if (std::ssize(small_[size.index]) * size.capacity < kCachedPerSmallClass &&
+               try_to_append(small_[size.index], data)) {
       stats_.bytes_cached += size.capacity;
     } else {
       std::free(data);
     }
   }
 
-  MemoryStats stats() {
-    const std::scoped_lock lock(mutex_);
-    return stats_;
+  void require_room(int64_t bytes) {
+    budget_.require_within_limit(bytes, stats_.bytes_in_use);
+    if (bytes > stats_.bytes_cached) budget_.require_available(bytes, stats_.bytes_cached);
   }
+
+  const MemoryStats& stats() const { return stats_; }
 
  private:
-  Cache() {
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
-  }
-
-  std::byte* take_small(SizeClass size) {
+  std::byte* reuse_small(SizeClass size) {
     std::vector<std::byte*>& blocks = small_[size.index];
-    if (blocks.empty()) {
-      return static_cast<std::byte*>(std::aligned_alloc(kAlignment, size.capacity));
-    }
+    if (blocks.empty()) return nullptr;
     std::byte* data = blocks.back();
     blocks.pop_back();
     stats_.bytes_cached -= size.capacity;
     return data;
   }
 
-  std::byte* take_large(int64_t capacity) {
+  std::byte* reuse_large(int64_t capacity) {
     const auto newest = std::find_if(large_.rbegin(), large_.rend(),
                                      [&](LargeBlock block) { return block.capacity == capacity; });
-    if (newest != large_.rend()) {
-      std::byte* data = newest->data;
-      large_.erase(std::next(newest).base());
-      stats_.bytes_cached -= capacity;
-      return data;
+    if (newest == large_.rend()) return nullptr;
+    std::byte* data = newest->data;
+    large_.erase(std::next(newest).base());
+    stats_.bytes_cached -= capacity;
+    return data;
+  }
+
+  std::byte* make_block(int64_t bytes, int64_t capacity) {
+    shrink_to(budget_.limit() / 2 - stats_.bytes_in_use - capacity);
+    if (!budget_.admits_growth(bytes)) {
+      shrink_to(0);
+      budget_.require_available(bytes, 0);
     }
-    shrink_to(memory_ / 2 - stats_.bytes_in_use - capacity);
+    std::byte* data = ask_system(bytes, capacity);
+    if (data == nullptr) {
+      shrink_to(0);  // an address-space limit counts cached blocks too
+      data = ask_system(bytes, capacity);
+    }
+    if (data == nullptr) refuse_memory(bytes, "the operating system refused it");
+    return data;
+  }
+
+  std::byte* ask_system(int64_t bytes, int64_t capacity) {
+    if (is_guarded_) return map_guarded(bytes);
+    if (bytes <= kLargestSmall) {
+      return static_cast<std::byte*>(std::aligned_alloc(kAlignment, capacity));
+    }
     stagger_ = (stagger_ + kStagger) % kPageBytes;
-    if (std::byte* data = map_block(capacity, stagger_)) return data;
-    shrink_to(0);  // an address-space limit counts cached blocks too
     return map_block(capacity, stagger_);
   }
 
@@ -163,9 +176,8 @@ class Cache {
     }
   }
 
-  const int64_t memory_ = usable_memory();
+  MemoryBudget budget_;
   const bool is_guarded_ = guarded_edge().has_value();
-  std::mutex mutex_;
   MemoryStats stats_{};
   std::array<std::vector<std::byte*>, size_class(kLargestSmall).index + 1> small_;
   std::deque<LargeBlock> large_;  // oldest first
@@ -176,13 +188,25 @@ class Cache {
 
 Allocation::Allocation(int64_t bytes) : size_(bytes) {
   PRONGHORN_CHECK(bytes >= 0);
+  const std::scoped_lock lock(cache_mutex);
   data_ = Cache::instance().take(bytes);
 }
 
 Allocation::~Allocation() {
-  if (data_ != nullptr) Cache::instance().give_back(data_, size_);
+  if (data_ == nullptr) return;
+  const std::scoped_lock lock(cache_mutex);
+  Cache::instance().give_back(data_, size_);
 }
 
-MemoryStats memory_stats() { return Cache::instance().stats(); }
+void require_room(int64_t bytes) {
+  if (bytes < MemoryBudget::kStep) return;
+  const std::scoped_lock lock(cache_mutex);
+  Cache::instance().require_room(bytes);
+}
+
+MemoryStats memory_stats() {
+  const std::scoped_lock lock(cache_mutex);
+  return Cache::instance().stats();
+}
 
 }  // namespace pronghorn::runtime

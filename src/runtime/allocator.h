@@ -39,6 +39,10 @@ class Allocation {
   int64_t size_ = 0;
 };
 
+// Throws RESOURCE_EXHAUSTED unless allocations of this total would fit. Each alone cannot tell,
+// because the kernel counts no page until it is touched.
+void require_room(int64_t bytes);
+
 struct MemoryStats {
   int64_t bytes_in_use;
   int64_t peak_bytes_in_use;

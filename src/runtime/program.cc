@@ -2,9 +2,12 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
+
 #include "base/guard_pages.h"
 #include "base/overloaded.h"
 #include "runtime/allocator.h"
+#include "runtime/attention.h"
 #include "runtime/thread_pool.h"
 
 namespace pronghorn::runtime {
@@ -25,6 +28,10 @@ int32_t status_of(Run& run, const Work& work) noexcept {
     run.error = std::current_exception();
     return 1;
   }
+}
+
+void look_up(const Run& run) {
+  if (run.attention->load(std::memory_order_relaxed) != 0) runtime::look_up();
 }
 
 void call(Entry function, void* const* frame, Run& run) {
@@ -50,6 +57,7 @@ Program::Program(CallTable table, std::vector<Entry> functions)
 }
 
 void Program::run(Context& context, std::span<void* const> arguments) const {
+  const Attending attending(&context);
   run_tiles(context, table_.procedures.back(), arguments, {}, 0, 1);
 }
 
@@ -67,6 +75,7 @@ void Program::run_tiles(Context& context, const CallTable::Procedure& procedure,
   }
   Run run{context.attention != nullptr ? context.attention : &kNoAttention, this, &context, {}};
   for (int64_t tile = begin; tile < end; ++tile) {
+    look_up(run);
     for (size_t i = 0; i < steps.size(); ++i) {
       frame[i] = static_cast<std::byte*>(arguments[i]) + tile * steps[i].tile_step;
     }
@@ -85,7 +94,11 @@ void Program::launch(Run& run, void* const* frame, int64_t site) const {
       Overloaded{
           [&](const CallTable::Kernel& kernel) {
             const auto work = [&](int64_t begin, int64_t end, int /*worker*/) {
-              functions_[kernel.function](arguments.data(), begin, end, nullptr);
+              for (; begin < end; begin += kernel.stint) {
+                look_up(run);
+                functions_[kernel.function](arguments.data(), begin,
+                                            std::min(begin + kernel.stint, end), nullptr);
+              }
             };
             if (kernel.range <= kernel.grain) return work(0, kernel.range, 0);
             parallel_for(kernel.range, kernel.grain, work);
@@ -119,7 +132,7 @@ int32_t pronghorn_launch(Run* run, void* const* frame, int64_t site) noexcept {
 }
 
 int32_t pronghorn_attend(Run* run) noexcept {
-  return status_of(*run, [&] { run->context->attend(*run->context); });
+  return status_of(*run, [] { runtime::look_up(); });
 }
 
 }  // namespace pronghorn::runtime

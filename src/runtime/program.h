@@ -45,6 +45,7 @@ struct CallTable {
     uint32_t function;
     int64_t range;
     int64_t grain;
+    int64_t stint;  // the most to run between looks up: a multiple of the grain
   };
   // A part of the caller, which shares its frame.
   struct Segment {

@@ -12,14 +12,15 @@
 #include <chrono>
 #include <climits>
 #include <cstdlib>
+#include <ctime>
 #include <exception>
-#include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "runtime/attention.h"
 #include "runtime/machine.h"
 
 namespace pronghorn::runtime {
@@ -38,6 +39,18 @@ constexpr int64_t kChunksPerThread = 16;
 // would save a few percent at most.
 constexpr auto kPollTime = 20us;
 constexpr auto kYieldTime = 500us;
+// How long a caller waits for its workers between looks up. They spin on a raised flag until then.
+constexpr timespec kWaitTime = {.tv_nsec = 10'000'000};
+// The most that a body is given between looks up. A grain is a few microseconds of work.
+constexpr int64_t kGrainsAtOnce = 1 << 14;
+
+void run_in_stints(int64_t begin, int64_t end, int64_t grain, int worker, Body body) {
+  const int64_t stint = std::min(grain, INT64_MAX / 2 / kGrainsAtOnce) * kGrainsAtOnce;
+  for (; begin < end; begin += stint) {
+    look_up();
+    body(begin, std::min(begin + stint, end), worker);
+  }
+}
 
 // A counter that threads wait on.
 class Signal {
@@ -51,9 +64,12 @@ class Signal {
 
   void await_change(uint32_t seen) {
     if (changes_soon(seen)) return;
-    sleepers_.fetch_add(1);
-    while (value_.load() == seen) futex(FUTEX_WAIT_PRIVATE, seen);
-    sleepers_.fetch_sub(1);
+    while (!sleep(seen, nullptr)) continue;
+  }
+
+  void await_change(uint32_t seen, absl::FunctionRef<void()> now_and_then) {
+    if (changes_soon(seen)) return;
+    while (!sleep(seen, &kWaitTime)) now_and_then();
   }
 
  private:
@@ -71,9 +87,17 @@ class Signal {
     return false;
   }
 
+  // Says whether the value has changed.
+  bool sleep(uint32_t seen, const timespec* at_most) {
+    sleepers_.fetch_add(1);
+    if (value_.load() == seen) futex(FUTEX_WAIT_PRIVATE, seen, at_most);
+    sleepers_.fetch_sub(1);
+    return value() != seen;
+  }
+
   // Not std::atomic::wait, which can miss a wake-up in libstdc++ 12.
-  void futex(int operation, uint32_t argument) {
-    syscall(SYS_futex, &value_, operation, argument, nullptr, nullptr, 0);
+  void futex(int operation, uint32_t argument, const timespec* timeout = nullptr) {
+    syscall(SYS_futex, &value_, operation, argument, timeout, nullptr, 0);
   }
 
   std::atomic<uint32_t> value_ = 0;
@@ -122,8 +146,8 @@ class Pool {
       for (int worker = 1; worker < threads; ++worker) {
         std::thread(&Pool::serve, this, worker).detach();
       }
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // The process is at its thread limit: the others take the missing workers' shares.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // The process is out of threads or memory: the others take the missing workers' shares.
     }
   }
 
@@ -134,7 +158,7 @@ class Pool {
     const int64_t workers = std::min(threads, chunks);
     const uint32_t finished_before = finished_.value();
 
-    job_ = {&body, count, chunk_size, _mm_getcsr()};
+    job_ = {&body, count, grain, chunk_size, Attending::current(), _mm_getcsr()};
     workers_.store(static_cast<int>(workers), std::memory_order_relaxed);
     chunks_left_.store(chunks, std::memory_order_relaxed);
     for (int64_t i = 0; i < workers; ++i) {
@@ -145,8 +169,8 @@ class Pool {
 
     is_working = true;
     work(0);
+    finished_.await_change(finished_before, [&] { attempt(look_up); });
     is_working = false;
-    finished_.await_change(finished_before);
     if (failed_.load(std::memory_order_relaxed)) {
       failed_.store(false, std::memory_order_relaxed);
       std::rethrow_exception(std::exchange(error_, nullptr));
@@ -157,7 +181,9 @@ class Pool {
   struct Job {
     const Body* body = nullptr;
     int64_t count = 0;
+    int64_t grain = 0;
     int64_t chunk_size = 0;
+    Context* context = nullptr;
     unsigned float_mode = 0;  // the caller's, so that bits do not depend on who computes them
   };
 
@@ -188,9 +214,18 @@ class Pool {
 
   void execute(Chunks chunks, int worker) {
     if (worker != 0) _mm_setcsr(job_.float_mode);
+    const Attending attending(job_.context);
+    attempt([&] {
+      run_in_stints(chunks.begin * job_.chunk_size,
+                    std::min(chunks.end * job_.chunk_size, job_.count), job_.grain, worker,
+                    *job_.body);
+    });
+  }
+
+  // Keeps the first exception for the caller. After one, the rest of the job is skipped.
+  void attempt(absl::FunctionRef<void()> step) {
     try {
-      (*job_.body)(chunks.begin* job_.chunk_size,
-                   std::min(chunks.end * job_.chunk_size, job_.count), worker);
+      if (!failed_.load(std::memory_order_relaxed)) step();
     } catch (...) {
       if (!failed_.exchange(true, std::memory_order_relaxed)) error_ = std::current_exception();
     }
@@ -206,7 +241,7 @@ class Pool {
   // Written by the workers.
   alignas(kApart) Signal finished_;
   std::atomic<int64_t> chunks_left_ = 0;
-  std::atomic<bool> failed_ = false;
+  alignas(kApart) std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
 
@@ -276,7 +311,7 @@ void parallel_for(int64_t count, int64_t grain, Body body) {
       return;
     }
   }
-  body(0, count, 0);
+  run_in_stints(0, count, grain, 0, body);
 }
 
 bool work_alone(bool alone) { return std::exchange(is_working, alone); }

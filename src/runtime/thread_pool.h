@@ -16,7 +16,7 @@ int available_threads();
 // `worker` is below thread_count(), and no two calls that overlap in time share it. The caller
 // works too, and does everything if the pool is busy or this is a nested call. While all threads
 // keep up, each gets the same part of the range every time. The first exception that `body` throws
-// is rethrown once every call has returned.
+// is rethrown once every call has returned. Between calls, and while waiting, it calls look_up().
 void parallel_for(int64_t count, int64_t grain,
                   absl::FunctionRef<void(int64_t begin, int64_t end, int worker)> body);
 

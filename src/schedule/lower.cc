@@ -28,6 +28,14 @@ constexpr int64_t kMaxCachedBytes = 128;
 // A driver gains nothing from optimisation, but starting LLVM's other code generator takes 3 ms.
 constexpr size_t kMaxOptimisedDriver = 48;
 
+// About 40 ms, so that Ctrl-C is prompt even where the estimate is several times too low.
+constexpr int64_t kCyclesPerStint = int64_t{1} << 27;
+
+int64_t stint_of(const loops::Strategy& strategy) {
+  const int64_t stints = std::max<int64_t>(strategy.cycles / kCyclesPerStint, 1);
+  return round_up(ceil_div(strategy.range, stints), strategy.grain);
+}
+
 struct Output {
   const Target& target;
   HeatMap heat;
@@ -143,7 +151,7 @@ class ProcedureLowering {
     vectorize(code, nest, strategy, bases);
     site.callee =
         CallTable::Kernel{output_.add_function(std::move(code), "kernel " + summary(nest)),
-                          strategy.range, strategy.grain};
+                          strategy.range, strategy.grain, stint_of(strategy)};
     return site;
   }
 

@@ -1,4 +1,6 @@
-"""Signals that arrive during an endless compiled loop."""
+"""Signals that arrive during a computation that would last for minutes, or for ever."""
+
+import pytest
 
 PRELUDE = """
 import os, signal, threading, jax, jax.numpy as jnp
@@ -57,3 +59,43 @@ def test_ctrl_c_works_in_a_forked_child(run_script):
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """
     assert run_script(PRELUDE, body).stdout == "42\n"
+
+
+ENDLESS = """
+def after_signal(work):
+    def program(x):
+        zero = io_callback(lambda: send(signal.SIGINT) or np.float32(0), x)
+        return work(x + zero)
+    return jax.jit(program)
+
+def last_lane_spins(one):
+    spin = lambda v: jax.lax.while_loop(lambda v: v.sum() > -100, jnp.cos, v)
+    return jax.vmap(spin)(jnp.full((16384, 8), -99.0).at[-1].set(one))
+
+def one_kernel(one):
+    v = jnp.arange(2.0**20) * one
+    return jax.lax.optimization_barrier(jnp.sin(v[:, None] * v).max(1))
+
+def one_product(one):
+    image, kernel = jnp.full((1, 16, 1024, 1024), one), jnp.full((64, 16, 200, 200), one)
+    return jax.lax.conv(*jax.lax.optimization_barrier((image, kernel)), (1, 1), "VALID")
+
+def interrupt(work):
+    try:
+        after_signal(work)(np.float32(1))
+    except KeyboardInterrupt:
+        print(jnp.ones(100_000).sum())
+"""
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_ctrl_c_stops_tiles_on_other_threads_and_one_long_kernel_or_routine(run_script, threads):
+    body = """
+        import numpy as np
+        from jax.experimental import io_callback
+        signal.alarm(60)
+        for work in (last_lane_spins, one_kernel, one_product):
+            interrupt(work)
+    """
+    done = run_script(PRELUDE, ENDLESS, body, PRONGHORN_NUM_THREADS=threads)
+    assert done.stdout == "100000.0\n" * 3

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "runtime/allocator.h"
+#include "runtime/attention.h"
 #include "runtime/contraction/kernels.h"
 #include "runtime/contraction/plan.h"
 #include "runtime/dispatch.h"
@@ -53,6 +54,7 @@ class Worker {
       const OffsetSpan lhs_rows = plan_.lhs.rows.range(row, height, table(kLhsRows));
       // An empty sum takes one pass too, which writes the zeros.
       for (int64_t k = depths.begin; k == depths.begin || k < depths.end; k += plan_.block_depth) {
+        if (row != rows.begin || k != depths.begin) look_up();
         const int64_t depth = std::min(plan_.block_depth, depths.end - k);
         const Matrix<const T> lhs = lhs_block(batch, lhs_rows, k, depth);
         const OffsetSpan rhs_rows = plan_.rhs.rows.range(k, depth, table(kRhsRows));

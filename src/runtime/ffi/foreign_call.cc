@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/boundary.h"
+#include "runtime/attention.h"
 #include "runtime/ffi/encoding.h"
 #include "runtime/ffi/host.h"
 #include "runtime/ffi/registry.h"
@@ -62,6 +63,7 @@ class TypedCall final : public Routine {
   }
 
   void run(Context& context, void* const* addresses) const override try {
+    const Attending none(nullptr);  // what a handler asks of us is no part of this run
     XLA_FFI_ExecutionContext call{.run = &context, .states = {state_}};
     Buffers buffers(buffers_.begin(), buffers_.end());
     for (size_t i = 0; i < buffers.size(); ++i) buffers[i].data = addresses[i];

@@ -175,7 +175,8 @@ void allocate_scratch(XLA_FFI_DeviceMemory_Allocate_Args& args) {
   require(std::has_single_bit(args.alignment) && args.alignment <= kAlignment,
           "scratch memory is aligned to a power of two of at most {}, not {}", kAlignment,
           args.alignment);
-  Allocation memory(static_cast<int64_t>(std::min<size_t>(args.size, INT64_MAX)));
+  const auto bytes = static_cast<int64_t>(std::min<size_t>(args.size, INT64_MAX - kAlignment));
+  Allocation memory(round_up(bytes, static_cast<int64_t>(args.alignment)));
   args.data = memory.data();
   const std::lock_guard lock(args.ctx->scratch_mutex);
   args.ctx->scratch.push_back(std::move(memory));

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/fork.h"
 #include "runtime/ffi/builtins.h"
 
 namespace pronghorn::runtime::ffi {
@@ -16,8 +17,9 @@ namespace {
 template <typename T>
 using ByName = std::map<std::string, T, std::less<>>;
 
+ProcessMutex registry_mutex;
+
 struct Registry {
-  std::mutex mutex;
   ByName<Handler> handlers;
   ByName<void*> untyped_targets = {
       {std::string(kNextStreamTarget), reinterpret_cast<void*>(next_stream)}};
@@ -46,14 +48,14 @@ auto functions(const XLA_FFI_Handler_Bundle& stages) {
 void register_handler(std::string_view name, std::string_view platform, const Handler& handler) {
   require(handler.stages.execute != nullptr, "FFI handler '{}' has no execute stage", name);
   if (!is_cpu(std::string(platform))) return;
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   const Handler& known = registry().handlers.emplace(name, handler).first->second;
   require(functions(known.stages) == functions(handler.stages),
           "a different FFI handler is already registered as '{}'", name);
 }
 
 std::optional<Handler> find_handler(std::string_view name) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   const auto found = registry().handlers.find(name);
   if (found == registry().handlers.end()) return std::nullopt;
   return found->second;
@@ -61,19 +63,19 @@ std::optional<Handler> find_handler(std::string_view name) {
 
 void register_untyped_target(std::string_view name, void* function) {
   require(function != nullptr, "custom call target '{}' is null", name);
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   require(registry().untyped_targets.emplace(name, function).first->second == function,
           "a different custom call target is already registered as '{}'", name);
 }
 
 void* find_untyped_target(std::string_view name) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   const auto found = registry().untyped_targets.find(name);
   return found == registry().untyped_targets.end() ? nullptr : found->second;
 }
 
 int64_t register_type(std::string_view name, int64_t id, Deleter deleter) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   if (const auto known = registry().type_ids.find(name); known != registry().type_ids.end()) {
     require(id == known->second, "FFI type '{}' is already registered, with id {}", name,
             known->second);
@@ -86,7 +88,7 @@ int64_t register_type(std::string_view name, int64_t id, Deleter deleter) {
 }
 
 Deleter deleter_of(int64_t type_id) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(registry_mutex);
   const auto found = registry().deleters.find(type_id);
   require(found != registry().deleters.end(), "no FFI type is registered with id {}", type_id);
   return found->second;

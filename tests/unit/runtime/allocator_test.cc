@@ -54,14 +54,14 @@ TEST(Allocator, CountsBytesInUse) {
 }
 
 TEST(Allocator, BoundsItsCache) {
-  for (int64_t bytes = 1 << 20; bytes < usable_memory() / 4; bytes += bytes / 4) {
+  for (int64_t bytes = 1 << 20; bytes < machine_memory().available / 4; bytes += bytes / 4) {
     const Allocation untouched(bytes);
   }
-  EXPECT_LE(memory_stats().bytes_cached, usable_memory() / 8);
+  EXPECT_LE(memory_stats().bytes_cached, machine_memory().total / 8);
 }
 
 TEST(Allocator, RefusesWhatTheMachineCannotHold) {
-  for (const int64_t bytes : {usable_memory() + 1, std::numeric_limits<int64_t>::max()}) {
+  for (const int64_t bytes : {machine_memory().total + 1, std::numeric_limits<int64_t>::max()}) {
     try {
       const Allocation block(bytes);
       ADD_FAILURE() << "allocated " << bytes;

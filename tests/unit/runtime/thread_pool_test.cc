@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/attention.h"
 
 namespace pronghorn::runtime {
 namespace {
@@ -44,7 +45,7 @@ TEST(ThreadPool, CoversEveryRangeOnce) {
 TEST(ThreadPool, CoversARangeBeyond32Bits) {
   constexpr int64_t kCount = (int64_t{1} << 40) + 3;
   std::atomic<int64_t> covered = 0;
-  parallel_for(kCount, 1, [&](int64_t begin, int64_t end, int) { covered += end - begin; });
+  parallel_for(kCount, 1024, [&](int64_t begin, int64_t end, int) { covered += end - begin; });
   EXPECT_EQ(covered, kCount);
 }
 
@@ -70,6 +71,40 @@ TEST(ThreadPool, RethrowsAndStaysUsable) {
   const auto fail_at_the_end = [](int64_t, int64_t end, int) { require(end != 100, "last"); };
   EXPECT_THROW(parallel_for(100, 1, fail_at_the_end), Error);
   EXPECT_TRUE(visits_each_once(100, 1));
+}
+
+struct CancelledContext : Context {
+  explicit CancelledContext(void (*stop)(Context&)) {
+    attention = &flag;
+    attend = stop;
+  }
+  std::atomic<int32_t> flag = 0;
+};
+
+TEST(ThreadPool, StopsALongRangeWhenItsRunIsCancelled) {
+  CancelledContext context([](Context&) { fail(Code::kCancelled, "stop"); });
+  const Attending attending(&context);
+  constexpr int64_t kCount = int64_t{1} << 30;
+  std::atomic<int64_t> covered = 0;
+  const auto cancel = [&](int64_t begin, int64_t end, int) {
+    context.flag = 1;
+    covered += end - begin;
+  };
+  EXPECT_THROW(parallel_for(kCount, 1, cancel), Error);
+  EXPECT_LT(covered, kCount / 100);
+}
+
+TEST(ThreadPool, LooksUpWhileItWaitsForAWorker) {
+  if (thread_count() == 1) GTEST_SKIP() << "there is no worker";
+  CancelledContext context([](Context& self) { static_cast<CancelledContext&>(self).flag = 0; });
+  const Attending attending(&context);
+  std::atomic<int> arrived = 0;
+  parallel_for(2, 1, [&](int64_t, int64_t, int worker) {
+    for (++arrived; arrived < 2;) std::this_thread::yield();
+    if (worker == 0) return;
+    for (context.flag = 1; context.flag != 0;) std::this_thread::yield();
+  });
+  EXPECT_EQ(context.flag, 0);
 }
 
 TEST(ThreadPool, HasWorkersAfterFork) {

@@ -1,0 +1,28 @@
+#include "runtime/attention.h"
+
+#include <utility>
+
+namespace pronghorn::runtime {
+namespace {
+
+thread_local Context* attended = nullptr;
+
+}  // namespace
+
+Attending::Attending(Context* context) : outer_(std::exchange(attended, context)) {}
+
+Attending::~Attending() { attended = outer_; }
+
+Context* Attending::current() { return attended; }
+
+void look_up() {
+  Context* context = attended;
+  if (context == nullptr || context->attention == nullptr ||
+      context->attention->load(std::memory_order_relaxed) == 0) {
+    return;
+  }
+  const Attending none(nullptr);  // the embedder may run anything, and not for this run
+  context->attend(*context);
+}
+
+}  // namespace pronghorn::runtime

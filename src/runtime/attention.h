@@ -1,0 +1,25 @@
+#pragma once
+
+#include "runtime/context.h"
+
+// Lets precompiled work notice that its run should stop, without being handed the run.
+namespace pronghorn::runtime {
+
+// While it lives, this thread works for the given run, or for none if that is null.
+class Attending {
+ public:
+  explicit Attending(Context* context);
+  Attending(const Attending&) = delete;
+  Attending& operator=(const Attending&) = delete;
+  ~Attending();
+
+  static Context* current();
+
+ private:
+  Context* outer_;
+};
+
+// Throws if this thread's run should stop. Long work calls it at least ten times a second.
+void look_up();
+
+}  // namespace pronghorn::runtime
