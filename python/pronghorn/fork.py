@@ -3,17 +3,20 @@
 jaxlib compiles on threads that it starts with each client, and a child has none of its parent's
 threads. So a child compiles through a second client, made when it first needs one. Nothing of that
 client reaches JAX: its results are copied to the first, whose devices, arrays and executables all
-stay valid. The parent is left as it is.
+stay valid.
 """
 
+import ctypes
 import functools
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
-from jax._src.interpreters import pxla
+from jax._src import xla_bridge
+from jax._src.interpreters import mlir, pxla
 from jaxlib import _jax
 
 _Method = Callable[..., Any]
@@ -22,6 +25,39 @@ _MakeClient = Callable[[], _jax.Client]
 
 def support_children(make_client: _MakeClient) -> None:
     """`make_client` must give a client like the one that JAX has."""
+    _lower_without_threads_in_children()
+    _compile_through_a_second_client_in_children(make_client)
+
+
+def _keep_for_ever(*owners_of_threads: object) -> None:
+    """Destroying one, even at exit, would wait for threads that a child does not have."""
+    for owner in owners_of_threads:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
+
+
+def _lower_without_threads_in_children() -> None:
+    """MLIR has a pool of threads too, which every context uses."""
+    make_context = mlir.make_ir_context
+    contexts: weakref.WeakSet[Any] = weakref.WeakSet()
+    parent = os.getpid()
+
+    def make_known_context() -> Any:
+        context = make_context()
+        contexts.add(context)
+        if os.getpid() != parent:
+            context.enable_multithreading(False)
+        return context
+
+    def after_fork() -> None:
+        _keep_for_ever(mlir.global_thread_pool)
+        for context in contexts:
+            context.enable_multithreading(False)
+
+    mlir.make_ir_context = make_known_context
+    os.register_at_fork(after_in_child=after_fork)
+
+
+def _compile_through_a_second_client_in_children(make_client: _MakeClient) -> None:
     compiling = ("compile", "compile_and_load", "deserialize_executable")
     originals = {name: getattr(_jax.Client, name) for name in compiling}
     serialize = _jax.Client.serialize_executable
@@ -35,7 +71,13 @@ def support_children(make_client: _MakeClient) -> None:
         return None if isinstance(executable, _Executable) else fast_path(executable, *rest)
 
     def after_fork() -> None:
-        second_client = functools.cache(make_client)
+        @functools.cache
+        def second_client() -> _jax.Client:
+            client = make_client()
+            _keep_for_ever(client)
+            return client
+
+        _keep_for_ever(*xla_bridge._backends.values())
         methods = {name: _through(second_client, method) for name, method in originals.items()}
         for name, method in (methods | {"serialize_executable": serialize_either}).items():
             setattr(_jax.Client, name, method)

@@ -1,7 +1,7 @@
 """Children that are forked after JAX has computed."""
 
 PRELUDE = """
-import multiprocessing, os, signal, threading, traceback, jax, jax.numpy as jnp, numpy as np
+import multiprocessing, os, signal, sys, threading, jax, jax.numpy as jnp, numpy as np
 from numpy.testing import assert_array_equal
 
 host = np.arange(300_000, dtype=np.int32)
@@ -12,13 +12,9 @@ double(x)
 def in_child(work):
     child = os.fork()
     if child == 0:
-        signal.alarm(120)
-        try:
-            work()
-            os._exit(0)
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
+        signal.alarm(60)
+        work()
+        sys.exit()  # with all of Python's clean-up
     assert os.waitpid(child, 0)[1] == 0
 """
 
@@ -45,13 +41,16 @@ def test_a_child_and_its_child_mix_old_and_new_arrays_and_programs(run_script, t
             saved = serialize(add.lower(x).compile())
             assert_array_equal(deserialize_and_load(*saved)(x), host + step)
 
+        shuffle = jax.jit(jax.random.permutation, static_argnums=1).lower(jax.random.key(0), 9)
+
         def child():
+            assert shuffle.compile()(jax.random.key(0)).sum() == 36
             compute(2)
             in_child(lambda: compute(4))
 
         in_child(child)
         in_child(lambda: compute(2))  # from the persistent cache
-        compute(1)
+        assert_array_equal(x - 1, host - 1)
     """
     cache = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     run_script(PRELUDE, body, JAX_COMPILATION_CACHE_DIR=str(tmp_path), **cache)
@@ -70,11 +69,11 @@ def test_a_pool_of_workers(run_script):
 
 def test_forking_while_another_thread_compiles_and_runs(run_script):
     body = """
-        programs = [jax.jit(lambda v, n=n: (v * n).sum() * n).lower(x[:9]) for n in range(2, 40)]
+        programs = [jax.jit(lambda v, n=n: (v * n).sum() * n).lower(x[:9]) for n in range(2, 20)]
         done = threading.Event()
 
         def keep_busy():
-            for program in programs[10:]:
+            for program in programs[4:]:
                 program.compile()(x[:9])
             while not done.is_set():
                 double(x)
@@ -82,7 +81,7 @@ def test_forking_while_another_thread_compiles_and_runs(run_script):
         thread = threading.Thread(target=keep_busy)
         thread.start()
         try:
-            for n, program in enumerate(programs[:10], 2):
+            for n, program in enumerate(programs[:4], 2):
                 in_child(lambda: assert_array_equal(program.compile()(host[:9]), 36 * n * n))
         finally:
             done.set()

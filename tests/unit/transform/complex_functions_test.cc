@@ -45,7 +45,7 @@ void expect_c99_results(const std::string& program, const std::array<T, 7>& size
   std::vector<void*> addresses;
   addresses.reserve(results.size());
   for (auto& result : results) addresses.push_back(result.data());
-  const std::atomic<int32_t> attention = 0;
+  std::atomic<int32_t> attention = 0;
   runtime::Context context = {.attention = &attention};
   void* const parameter = arguments.data();
   Executable::compile(test_program(program))->run(context, {&parameter, 1}, addresses);
