@@ -16,10 +16,9 @@ std::atomic<pthread_t> watched_thread;
 std::atomic<bool (*)()> embedder_is_interrupted;
 std::atomic<int> watched_runs;  // more than one when a callback runs a program
 std::atomic<bool> timer_is_running;
-// Hot loops read these, so nothing that is written on every run may share their cache line.
-alignas(64) struct {
+// Hot loops read this, so nothing that is written on every run may share its cache line.
+struct alignas(64) {
   std::atomic<int32_t> watched;
-  std::atomic<int32_t> never;
 } attention_flags;
 
 bool on_watched_thread() { return pthread_equal(pthread_self(), watched_thread.load()) != 0; }
@@ -41,8 +40,8 @@ void start_timer() {
   if (timer_is_running || timer_is_running.exchange(true)) return;
   try {
     std::thread(run_timer).detach();
-  } catch (const std::system_error&) {
-    timer_is_running = false;  // Out of threads. The run can still go ahead, and the next retries.
+  } catch (const std::exception&) {
+    timer_is_running = false;  // Out of threads or memory. The next run tries again.
   }
 }
 
@@ -61,7 +60,7 @@ void watch_for_interrupts(pthread_t thread, bool (*is_interrupted)()) {
 }
 
 InterruptibleContext::InterruptibleContext() : is_watched_(on_watched_thread()) {
-  attention = is_watched_ ? &attention_flags.watched : &attention_flags.never;
+  attention = is_watched_ ? &attention_flags.watched : &own_attention_;
   attend = look_up;
   if (!is_watched_) return;
   ++watched_runs;

@@ -26,6 +26,7 @@ class InterruptibleContext : public runtime::Context {
   static void look_up(runtime::Context& context);
 
   bool is_watched_;
+  alignas(64) std::atomic<int32_t> own_attention_ = 0;  // if it is not
   std::atomic<bool> is_cancelled_ = false;
 };
 

@@ -15,6 +15,8 @@ Attending::~Attending() { attended = outer_; }
 
 Context* Attending::current() { return attended; }
 
+void Attending::resume(Context* context) { attended = context; }
+
 void look_up() {
   Context* context = attended;
   if (context == nullptr || context->attention == nullptr ||

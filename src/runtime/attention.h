@@ -14,6 +14,8 @@ class Attending {
   ~Attending();
 
   static Context* current();
+  // For a fiber, which takes its run along to whichever thread resumes it.
+  static void resume(Context* context);
 
  private:
   Context* outer_;

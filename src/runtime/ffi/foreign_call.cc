@@ -9,6 +9,7 @@
 
 #include "base/boundary.h"
 #include "runtime/attention.h"
+#include "runtime/devices/fiber.h"
 #include "runtime/ffi/encoding.h"
 #include "runtime/ffi/host.h"
 #include "runtime/ffi/registry.h"
@@ -26,6 +27,12 @@ enum ApiVersion : uint8_t { kOriginal = 1, kStatusReturning, kStatusReturningUni
   const Error error = current_error();
   fail(error.code(), "{}\n  in custom call '{}'{}{}", error.what(), spec.target,
        spec.location.empty() ? "" : " at ", spec.location);
+}
+
+// What foreign code then asks of us, such as a transfer, is no part of the run that called it.
+void call_out(absl::FunctionRef<void()> foreign) {
+  const Attending none(nullptr);
+  on_thread_stack(foreign);
 }
 
 void require_supported_version(XLA_FFI_Handler* handler) {
@@ -63,7 +70,6 @@ class TypedCall final : public Routine {
   }
 
   void run(Context& context, void* const* addresses) const override try {
-    const Attending none(nullptr);  // what a handler asks of us is no part of this run
     XLA_FFI_ExecutionContext call{.run = &context, .states = {state_}};
     Buffers buffers(buffers_.begin(), buffers_.end());
     for (size_t i = 0; i < buffers.size(); ++i) buffers[i].data = addresses[i];
@@ -139,7 +145,7 @@ class TypedCall final : public Routine {
                  const_cast<XLA_FFI_RetType*>(result_kinds_.data()),
                  pointers.data() + operand_kinds_.size()},
         .attrs = attributes_.get()};
-    invoke(handler, frame);
+    call_out([&] { invoke(handler, frame); });
   }
 
   ForeignSpec spec_;
@@ -181,7 +187,7 @@ class UntypedCall final : public Routine {
 
   template <typename... Args>
   void call(Args... args) const {
-    reinterpret_cast<void (*)(Args...)>(target_)(args...);
+    call_out([&] { reinterpret_cast<void (*)(Args...)>(target_)(args...); });
   }
 
   ForeignSpec spec_;
