@@ -105,7 +105,7 @@ class RegionCopier {
 
   std::optional<Value> multiply_by_packed(Value value) {
     const Node& node = source_[value];
-    if (!hoists_ || !node.is<Dot>() || !suits_routine(source_, value)) return std::nullopt;
+    if (!hoists_ || !node.is<Dot>()) return std::nullopt;
     const size_t side = places_[node.operands[1]].is_outside ? 1 : 0;
     const Place fixed = places_[node.operands[side]];
     if (!fixed.is_outside || !is_worth_packing(source_, value, side)) return std::nullopt;

@@ -27,25 +27,31 @@ int64_t place_of_terms(Tensor lhs, Tensor rhs, const Dot& dot, int64_t rank) {
   return rank;
 }
 
-}  // namespace
+struct Sides {
+  int64_t m, n, k;
+};
 
-bool suits_routine(const Function& function, Value value) {
-  const Node& node = function[value];
-  const Dot& dot = node.as<Dot>();
-  const ArrayType& lhs = function.type(node.operands[0]);
-  const ArrayType& rhs = function.type(node.operands[1]);
-  const auto is_readable = [&](DType dtype) {
-    return dtype == node.type.dtype ||
-           (node.type.dtype == DType::kF32 && (dtype == DType::kBF16 || dtype == DType::kF16));
-  };
-  if (!is_float(node.type.dtype) || !is_readable(lhs.dtype) || !is_readable(rhs.dtype))
-    return false;
+Sides sides_of(const ArrayType& lhs, const ArrayType& rhs, const Dot& dot) {
   const int64_t batch = product(pick(lhs.shape, dot.lhs_batch));
   const int64_t k = product(pick(lhs.shape, dot.lhs_contracting));
-  const int64_t m = lhs.size() / batch / k;
-  const int64_t n = rhs.size() / batch / k;
+  return {lhs.size() / batch / k, rhs.size() / batch / k, k};
+}
+
+}  // namespace
+
+bool suits_routine(const ArrayType& lhs, const ArrayType& rhs, const Dot& dot, DType result) {
+  if (!runtime::can_contract(lhs.dtype, result) || !runtime::can_contract(rhs.dtype, result))
+    return false;
+  const auto [m, n, k] = sides_of(lhs, rhs, dot);
   // A call to the routine takes 150 ns before any arithmetic, as long as a generated 17x17 product.
   return std::min(m, n) > 1 && k > 4 && m * n > 16 && m * n * k > 5000;
+}
+
+Tensor narrowest(Tensor operand, DType result) {
+  const Node& node = operand.builder->node(operand);
+  if (!node.is(Primitive::kConvert) || node.type.dtype != result) return operand;
+  const Tensor source{operand.builder, node.operands[0]};
+  return runtime::can_contract(source.dtype(), result) ? source : operand;
 }
 
 Tensor expand_product(Tensor lhs, Tensor rhs, const Dot& dot, const ArrayType& result) {
@@ -113,12 +119,14 @@ Tensor PackedProduct::multiply(Tensor other, Tensor panels) const {
 
 bool is_worth_packing(const Function& function, Value value, size_t operand) {
   const Node& node = function[value];
-  const Dot& dot = node.as<Dot>();
-  const auto free = [&](size_t i) {
-    const Dims& lhs = function.type(node.operands[0]).shape;
-    return function.type(node.operands[i]).size() /
-           product(pick(lhs, join(dot.lhs_batch, dot.lhs_contracting)));
-  };
+  const ArrayType& lhs = function.type(node.operands[0]);
+  const ArrayType& rhs = function.type(node.operands[1]);
+  const Sides sides = sides_of(lhs, rhs, node.as<Dot>());
+  const auto free = [&](size_t i) { return i == 0 ? sides.m : sides.n; };
+  if (!suits_routine(lhs, rhs, node.as<Dot>(), node.type.dtype) ||
+      runtime::contracts_pairs(lhs.dtype, rhs.dtype, node.type.dtype, std::min(sides.m, sides.n))) {
+    return false;
+  }
   const Node& fixed = function[node.operands[operand]];
   // Packing a convolution's windows would store every one of them.
   if (fixed.is<View>() && fixed.type.size() > function.type(fixed.operands[0]).size()) return false;

@@ -6,14 +6,16 @@ namespace pronghorn::transform {
 
 // Whether the Dot is large enough in every direction for the contraction routine's register
 // tiles. The others are better off as loop nests, which fuse with their neighbours.
-bool suits_routine(const graph::Function& function, graph::Value value);
+bool suits_routine(const ArrayType& lhs, const ArrayType& rhs, const graph::Dot& dot, DType result);
+
+// What the operand was converted from, if the routine can do that conversion as it packs.
+graph::Tensor narrowest(graph::Tensor operand, DType result);
 
 // The product as a sum of an elementwise product.
 graph::Tensor expand_product(graph::Tensor lhs, graph::Tensor rhs, const graph::Dot& dot,
                              const ArrayType& result);
 
-// Whether it pays to pack this operand of a Dot that suits the routine, if that need be done only
-// once.
+// Whether it pays to pack this operand of a Dot for the routine, if that need be done only once.
 bool is_worth_packing(const graph::Function& function, graph::Value value, size_t operand);
 
 // A product with one operand that is fixed while the other changes, as in a loop. The fixed one is

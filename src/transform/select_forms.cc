@@ -31,8 +31,12 @@ class Selector : public Rewriter {
                  Values operands) override {
     const Node& node = source[value];
     const auto operand = [&](size_t i) { return Tensor{&builder, operands[i]}; };
-    if (node.is<Dot>() && !suits_routine(source, value)) {
-      return {expand_product(operand(0), operand(1), node.as<Dot>(), node.type)};
+    if (const auto* axes = node.get_if<Dot>()) {
+      const DType dtype = node.type.dtype;
+      const Tensor lhs = narrowest(operand(0), dtype);
+      const Tensor rhs = narrowest(operand(1), dtype);
+      if (suits_routine(lhs.type(), rhs.type(), *axes, dtype)) return {dot(lhs, rhs, *axes, dtype)};
+      return {expand_product(operand(0), operand(1), *axes, node.type)};
     }
     if (auto* running = std::get_if<Cumulative>(&op); running != nullptr && running->reverse) {
       const Dims axes = {running->axis};

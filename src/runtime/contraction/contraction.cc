@@ -64,7 +64,7 @@ class Worker {
           multiply_(
               lhs, rhs_block(batch, rhs_rows, column, width),
               {result, result_rows, layout.columns.range(column, width, table(kResultColumns))},
-              k != depths.begin);
+              k != depths.begin, plan_.products);
         }
       }
     }
@@ -85,6 +85,15 @@ class Worker {
   static int64_t spaced(int64_t depth) { return depth + 2; }
   int64_t padded(int64_t count) const { return round_up(count, plan_.lanes); }
 
+  // Each of `count` runs, `stride` apart, has `depth` steps of `width` elements. Returns the steps
+  // that are left once they are paired.
+  int64_t pair(T* runs, int64_t count, int64_t stride, int64_t depth, int64_t width) const {
+    if (plan_.products == Products::kSingle) return depth;
+    const int64_t half = ceil_div(depth, 2);
+    for (int64_t i = 0; i < count; ++i) pair_(runs + i * stride, half * width, depth * width);
+    return half;
+  }
+
   static const void* matrix(const std::byte* data, const Layout& layout, int64_t batch) {
     return data + layout.batch[batch] * byte_width(layout.dtype);
   }
@@ -100,6 +109,7 @@ class Worker {
     if (plan_.lhs_packing == LhsPacking::kRowMajor) {
       const int64_t stride = padded(depth);
       pack_(plan_.lhs.dtype, {data, rows, columns}, {packed_lhs(), stride, stride, 0});
+      depth = pair(packed_lhs(), std::ssize(rows), stride, depth, 1);
       for (int64_t i = 0; i < std::ssize(rows); ++i) packed_rows[i] = i * stride;
       for (int64_t j = 0; j < depth; ++j) packed_columns[j] = j;
     } else {
@@ -108,9 +118,11 @@ class Worker {
       for (int64_t i = 0; i < std::ssize(rows); ++i) {
         packed_rows[i] = (i & -lanes) * spaced(depth) + (i & (lanes - 1));
       }
+      depth = pair(packed_lhs(), ceil_div(std::ssize(rows), lanes), lanes * spaced(depth), depth,
+                   lanes);
       for (int64_t j = 0; j < depth; ++j) packed_columns[j] = j * lanes;
     }
-    return {packed_lhs(), packed_rows, packed_columns};
+    return {packed_lhs(), packed_rows, packed_columns.first(depth)};
   }
 
   Panels<const T> rhs_block(int64_t batch, OffsetSpan rows, int64_t column, int64_t count) {
@@ -123,6 +135,7 @@ class Worker {
     const int64_t panel_stride = width * spaced(std::ssize(rows));
     pack_(plan_.rhs.dtype, {data, rows, plan_.rhs.columns.range(column, count, table(kRhsColumns))},
           {packed_rhs(), width, width, panel_stride});
+    pair(packed_rhs(), ceil_div(count, width), panel_stride, std::ssize(rows), width);
     return {packed_rhs(), width, width, panel_stride};
   }
 
@@ -130,6 +143,8 @@ class Worker {
       for_host([](auto isa) { return &Kernels<isa, T>::multiply; });
   const decltype(&Kernels<Isa::kSse4, T>::pack) pack_ =
       for_host([](auto isa) { return &Kernels<isa, T>::pack; });
+  const decltype(&Kernels<Isa::kSse4, T>::pair) pair_ =
+      for_host([](auto isa) { return &Kernels<isa, T>::pair; });
   const Plan& plan_;
   const std::byte* lhs_;
   const std::byte* rhs_;
@@ -198,6 +213,19 @@ class Contraction final : public Routine {
 }  // namespace
 }  // namespace contraction
 
+bool can_contract(DType operand, DType result) {
+  using enum DType;
+  const bool is_byte = operand == kS8 || operand == kU8;
+  if (result == kS32 || result == kU32) return is_byte || operand == kS16;
+  if (result == kF32) return is_byte || operand == kBF16 || operand == kF16 || operand == kF32;
+  return result == kF64 && operand == kF64;
+}
+
+bool contracts_pairs(DType lhs, DType rhs, DType result, int64_t shorter_side) {
+  return contraction::choose_products(lhs, rhs, result, shorter_side) !=
+         contraction::Products::kSingle;
+}
+
 int64_t panel_width(DType dtype) {
   const Target& target = host_target();
   return contraction::max_tile_vectors(target.isa) * target.vector_bytes / byte_width(dtype);
@@ -211,15 +239,13 @@ int64_t panel_height() {
 std::unique_ptr<Routine> make_routine(const ContractionSpec& spec, RoutineTypes types) {
   using enum DType;
   const DType result = types.results[0].dtype;
-  for (const ArrayType& operand : types.operands) {
-    const bool is_half = operand.dtype == kBF16 || operand.dtype == kF16;
-    PRONGHORN_CHECK((is_half ? kF32 : operand.dtype) == result);
-  }
+  for (const ArrayType& operand : types.operands)
+    PRONGHORN_CHECK(can_contract(operand.dtype, result));
   contraction::Plan plan =
       contraction::make_plan(spec, types.operands[0].dtype, types.operands[1].dtype, result);
   if (result == kF64) return std::make_unique<contraction::Contraction<double>>(std::move(plan));
-  PRONGHORN_CHECK(result == kF32);
-  return std::make_unique<contraction::Contraction<float>>(std::move(plan));
+  if (result == kF32) return std::make_unique<contraction::Contraction<float>>(std::move(plan));
+  return std::make_unique<contraction::Contraction<uint32_t>>(std::move(plan));
 }
 
 }  // namespace pronghorn::runtime

@@ -6,6 +6,12 @@
 
 namespace pronghorn::runtime {
 
+// Whether a contraction with this result can read such an operand, widening it as it packs.
+bool can_contract(DType operand, DType result);
+
+// Whether it takes two terms of these operands at once, which it cannot if they come widened.
+bool contracts_pairs(DType lhs, DType rhs, DType result, int64_t shorter_side);
+
 // The columns in one register tile of a contraction whose result has this type. An rhs of that type
 // stored as [n / width][k][width] is read where it lies, with no packing.
 int64_t panel_width(DType dtype);

@@ -6,7 +6,7 @@
 #include "base/dtype.h"
 #include "base/target.h"
 
-// The two vector kernels of a contraction. They find elements through tables of offsets, so a
+// The vector kernels of a contraction. They find elements through tables of offsets, so a
 // matrix with any number of strided axes, or a window over an image, costs the same as a plain one.
 namespace pronghorn::runtime::contraction {
 
@@ -38,14 +38,27 @@ struct Panels {
   int64_t panel_stride;
 };
 
+// What one lane of the multiplying kernel does in a step. A pair is two 16-bit numbers, of which
+// both products are added.
+enum class Products : uint8_t {
+  kSingle,      // of f32 or f64
+  kPairs,       // of integers
+  kFusedPairs,  // of integers or bf16, by a dot instruction that only some CPUs with AVX-512 have
+};
+
+// T is float, double, or uint32_t for integers.
 template <Isa kIsa, typename T>
 struct Kernels {
   // result = lhs * rhs, or result += lhs * rhs. The result's column offsets increase.
   static void multiply(const Matrix<const T>& lhs, const Panels<const T>& rhs,
-                       const Matrix<T>& result, bool accumulate);
+                       const Matrix<T>& result, bool accumulate, Products products);
 
   // Copies a matrix of `dtype`, widening it and filling up the last vector of each row.
   static void pack(DType dtype, const Matrix<const void>& source, const Panels<T>& destination);
+
+  // Pairs each of the first `half` widened elements with the one `half` further on, or past `size`
+  // with zero.
+  static void pair(T* data, int64_t half, int64_t size);
 };
 
 }  // namespace pronghorn::runtime::contraction

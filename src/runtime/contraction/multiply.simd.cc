@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <type_traits>
 #include <utility>
 
 #include "base/shape.h"
@@ -62,9 +64,32 @@ template <typename T>
   }
 }
 
+// Assembly, because the dot instructions' intrinsics would need a target of their own.
+template <Products kProducts, typename T>
+[[gnu::always_inline]] inline Vector<T> add_products(Vector<T> sum, T factor, Vector<T> right) {
+  if constexpr (kProducts == Products::kSingle) {
+    return sum + factor * right;
+  } else {
+    const Vector<uint32_t> left = Vector<uint32_t>{} + std::bit_cast<uint32_t>(factor);
+    if constexpr (std::is_same_v<T, float>) {
+      asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    } else if constexpr (kProducts == Products::kFusedPairs) {
+      asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    } else if constexpr (kIsa == Isa::kSse4) {
+      asm("pmaddwd %1, %0" : "+x"(right) : "x"(left));
+      sum += right;
+    } else {
+      Vector<T> products;
+      asm("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(left), "v"(right));
+      sum += products;
+    }
+    return sum;
+  }
+}
+
 // Multiplies kRows rows by the panels [begin, end), each kVectors wide. The rows stay in the L1
 // cache while the panels stream from L2, and the result is written in the order it is stored.
-template <typename T, int kRows, int kVectors>
+template <Products kProducts, typename T, int kRows, int kVectors>
 void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64_t end,
                     Upcoming upcoming) {
   constexpr int kWidth = kVectors * kLanes<T>;
@@ -98,7 +123,9 @@ void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64
       PRONGHORN_UNROLL
       for (int i = 0; i < kRows; ++i) {
         PRONGHORN_UNROLL
-        for (int j = 0; j < kVectors; ++j) sums[i][j] += rows[i][offset] * factors[j];
+        for (int j = 0; j < kVectors; ++j) {
+          sums[i][j] = add_products<kProducts>(sums[i][j], rows[i][offset], factors[j]);
+        }
       }
       __builtin_prefetch(upcoming.address);
       upcoming.address += upcoming.step;
@@ -134,15 +161,16 @@ void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64
 template <typename T>
 using Strip = void (*)(const Product<T>&, int64_t, int64_t, int64_t, Upcoming);
 
-template <typename T, int... kIndices>
+template <Products kProducts, typename T, int... kIndices>
 Strip<T> strip_for(int64_t rows, int64_t vectors, std::integer_sequence<int, kIndices...>) {
   static constexpr std::array<Strip<T>, sizeof...(kIndices)> kStrips = {
-      multiply_strip<T, std::min(kIndices % kMaxRows + 1, tile_rows(kIsa, kIndices / kMaxRows + 1)),
+      multiply_strip<kProducts, T,
+                     std::min(kIndices % kMaxRows + 1, tile_rows(kIsa, kIndices / kMaxRows + 1)),
                      kIndices / kMaxRows + 1>...};
   return kStrips[(vectors - 1) * kMaxRows + rows - 1];
 }
 
-template <typename T>
+template <Products kProducts, typename T>
 void multiply_block(const Product<T>& product) {
   constexpr auto kShapes = std::make_integer_sequence<int, kMaxRows * kMaxVectors>();
   const int64_t rows = std::ssize(product.result.rows);
@@ -161,9 +189,10 @@ void multiply_block(const Product<T>& product) {
     height = left <= tallest ? left : std::min(tallest, (left + 1) / 2);
     const T* next = first_column + lhs.rows[std::min(row + height, rows - 1)];
     const Upcoming upcoming{reinterpret_cast<const char*>(next), prefetch_step};
-    if (panels != 0) strip_for<T>(height, vectors, kShapes)(product, row, 0, panels, upcoming);
+    if (panels != 0)
+      strip_for<kProducts, T>(height, vectors, kShapes)(product, row, 0, panels, upcoming);
     if (last_vectors != 0) {
-      strip_for<T>(height, last_vectors, kShapes)(
+      strip_for<kProducts, T>(height, last_vectors, kShapes)(
           product, row, panels, panels + 1, panels == 0 ? upcoming : Upcoming{upcoming.address});
     }
   }
@@ -177,15 +206,19 @@ namespace pronghorn::runtime::contraction {
 
 template <Isa kIsa, typename T>
 void Kernels<kIsa, T>::multiply(const Matrix<const T>& lhs, const Panels<const T>& rhs,
-                                const Matrix<T>& result, bool accumulate) {
-  multiply_block<T>({lhs, rhs, result, accumulate});
+                                const Matrix<T>& result, bool accumulate, Products products) {
+  const Product<T> product{lhs, rhs, result, accumulate};
+  if constexpr (kIsa == Isa::kAvx512 && sizeof(T) == 4) {
+    if (products == Products::kFusedPairs) return multiply_block<Products::kFusedPairs>(product);
+  }
+  multiply_block<std::is_integral_v<T> ? Products::kPairs : Products::kSingle>(product);
 }
 
-template void Kernels<simd::kIsa, float>::multiply(const Matrix<const float>&,
-                                                   const Panels<const float>&, const Matrix<float>&,
-                                                   bool);
-template void Kernels<simd::kIsa, double>::multiply(const Matrix<const double>&,
-                                                    const Panels<const double>&,
-                                                    const Matrix<double>&, bool);
+#define PRONGHORN_MULTIPLY(T)                                                                    \
+  template void Kernels<simd::kIsa, T>::multiply(const Matrix<const T>&, const Panels<const T>&, \
+                                                 const Matrix<T>&, bool, Products)
+PRONGHORN_MULTIPLY(float);
+PRONGHORN_MULTIPLY(double);
+PRONGHORN_MULTIPLY(uint32_t);
 
 }  // namespace pronghorn::runtime::contraction

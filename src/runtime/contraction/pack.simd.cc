@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <concepts>
+#include <bit>
 #include <type_traits>
 
 #include "runtime/contraction/kernels.h"
@@ -19,9 +19,13 @@ struct Float16 {
 };
 
 // kCount adjacent elements, in the type that is multiplied.
-template <int kCount, std::floating_point T>
-Vector<T, kCount> load_wide(const T* source) {
-  return load<T, kCount>(source);
+template <typename T, int kCount, typename Source>
+  requires std::is_arithmetic_v<Source>
+Vector<T, kCount> load_wide(const Source* source) {
+  using Between = std::conditional_t<std::is_integral_v<Source>, int32_t, T>;
+  return __builtin_convertvector(
+      __builtin_convertvector(load<Source, kCount>(source), Vector<Between, kCount>),
+      Vector<T, kCount>);
 }
 
 template <int kCount>
@@ -29,12 +33,12 @@ Vector<uint32_t, kCount> load_halves(const uint16_t* source) {
   return __builtin_convertvector(load<uint16_t, kCount>(source), Vector<uint32_t, kCount>);
 }
 
-template <int kCount>
+template <typename T, int kCount>
 Vector<float, kCount> load_wide(const BFloat16* source) {
   return reinterpret_cast<Vector<float, kCount>>(load_halves<kCount>(&source->bits) << 16);
 }
 
-template <int kCount>
+template <typename T, int kCount>
 Vector<float, kCount> load_wide(const Float16* source) {
   using Bits = Vector<uint32_t, kCount>;
   using Floats = Vector<float, kCount>;
@@ -94,7 +98,7 @@ void copy_columns(const Source* data, OffsetSpan rows, int64_t vectors, PanelCur
       PRONGHORN_UNROLL
       for (int i = 0; i < kBand; ++i) {
         __builtin_prefetch(from[i] + j + ahead);
-        values[i] = load_wide<kLanes<T>>(from[i] + j);
+        values[i] = load_wide<T, kLanes<T>>(from[i] + j);
       }
       PRONGHORN_UNROLL
       for (int i = 0; i < kBand; ++i) store(cursor.get() + to[i], values[i]);
@@ -120,7 +124,7 @@ void gather_columns(const Source* data, OffsetSpan rows, OffsetSpan columns, int
       PRONGHORN_UNROLL
       for (int j = 0; j < kCount; ++j) {
         __builtin_prefetch(starts[j] + row + ahead);
-        square[j] = load_wide<kCount>(starts[j] + row);
+        square[j] = load_wide<T, kCount>(starts[j] + row);
       }
       transpose(square);
       PRONGHORN_UNROLL
@@ -129,7 +133,7 @@ void gather_columns(const Source* data, OffsetSpan rows, OffsetSpan columns, int
       Source gathered[kCount];
       PRONGHORN_UNROLL
       for (int j = 0; j < kCount; ++j) gathered[j] = starts[j][row];
-      store(out + i++ * step, load_wide<kCount>(gathered));
+      store(out + i++ * step, load_wide<T, kCount>(gathered));
     }
   }
 }
@@ -154,6 +158,18 @@ void pack_from(const Matrix<const void>& source, const Panels<T>& panels) {
   }
 }
 
+// A widened bf16 is the high half of its word, and an integer the low half.
+template <typename T>
+void pair_halves(T* __restrict first, const T* __restrict second, int64_t count, int64_t paired) {
+  const auto join = [](T a, T b) {
+    const auto low = std::bit_cast<uint32_t>(a);
+    const auto high = std::bit_cast<uint32_t>(b);
+    return std::bit_cast<T>(std::is_integral_v<T> ? (low & 0xffff) | high << 16 : low >> 16 | high);
+  };
+  for (int64_t i = 0; i < paired; ++i) first[i] = join(first[i], second[i]);
+  for (int64_t i = paired; i < count; ++i) first[i] = join(first[i], 0);
+}
+
 }  // namespace
 }  // namespace pronghorn::runtime::contraction
 PRONGHORN_SIMD_END
@@ -163,16 +179,27 @@ namespace pronghorn::runtime::contraction {
 template <Isa kIsa, typename T>
 void Kernels<kIsa, T>::pack(DType dtype, const Matrix<const void>& source,
                             const Panels<T>& destination) {
+  if constexpr (sizeof(T) == 4) {
+    if (dtype == DType::kS8) return pack_from<int8_t>(source, destination);
+    if (dtype == DType::kU8) return pack_from<uint8_t>(source, destination);
+  }
   if constexpr (std::is_same_v<T, float>) {
     if (dtype == DType::kBF16) return pack_from<BFloat16>(source, destination);
     if (dtype == DType::kF16) return pack_from<Float16>(source, destination);
   }
-  pack_from<T>(source, destination);
+  pack_from<std::conditional_t<std::is_integral_v<T>, int16_t, T>>(source, destination);
 }
 
-template void Kernels<simd::kIsa, float>::pack(DType, const Matrix<const void>&,
-                                               const Panels<float>&);
-template void Kernels<simd::kIsa, double>::pack(DType, const Matrix<const void>&,
-                                                const Panels<double>&);
+template <Isa kIsa, typename T>
+void Kernels<kIsa, T>::pair(T* data, int64_t half, int64_t size) {
+  if constexpr (sizeof(T) == 4) pair_halves(data, data + half, half, size - half);
+}
+
+#define PRONGHORN_PACK(T)                                                                         \
+  template void Kernels<simd::kIsa, T>::pack(DType, const Matrix<const void>&, const Panels<T>&); \
+  template void Kernels<simd::kIsa, T>::pair(T*, int64_t, int64_t)
+PRONGHORN_PACK(float);
+PRONGHORN_PACK(double);
+PRONGHORN_PACK(uint32_t);
 
 }  // namespace pronghorn::runtime::contraction

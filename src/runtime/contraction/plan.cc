@@ -220,6 +220,7 @@ Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType resu
             .m = total_extent(spec.m),
             .n = total_extent(spec.n),
             .k = total_extent(spec.k)};
+  plan.products = choose_products(lhs, rhs, result, std::min(plan.m, plan.n));
   plan.lanes = host_target().vector_bytes / byte_width(result);
   plan.panel_width = std::min(panel_width(result), round_up(plan.n, plan.lanes));
   plan.tile_rows = tile_rows(host_target().isa, plan.panel_width / plan.lanes);
@@ -230,6 +231,19 @@ Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType resu
 }
 
 }  // namespace
+
+Products choose_products(DType lhs, DType rhs, DType result, int64_t shorter_side) {
+  // Pairing an element costs about what pairs save on this many of its products.
+  constexpr int64_t kUsesWorthPairing = 16;
+  const bool is_wide = host_target().isa == Isa::kAvx512;
+  if (is_integer(result)) {
+    return is_wide && __builtin_cpu_supports("avx512vnni") ? Products::kFusedPairs
+                                                           : Products::kPairs;
+  }
+  const bool pays = lhs == DType::kBF16 && rhs == DType::kBF16 && shorter_side >= kUsesWorthPairing;
+  return pays && is_wide && __builtin_cpu_supports("avx512bf16") ? Products::kFusedPairs
+                                                                 : Products::kSingle;
+}
 
 Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result) {
   for (const Axes* axes : {&spec.batch, &spec.m, &spec.n}) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/dtype.h"
+#include "runtime/contraction/kernels.h"
 #include "runtime/contraction/offsets.h"
 #include "runtime/routine_spec.h"
 
@@ -35,6 +36,7 @@ struct Plan {
   Layout lhs, rhs, result;
   int64_t batch = 0, m = 0, n = 0, k = 0;
 
+  Products products = Products::kSingle;
   int64_t lanes = 0;
   int64_t tile_rows = 0;
   int64_t panel_width = 0;
@@ -53,6 +55,8 @@ struct Plan {
 
   Grid grid;
 };
+
+Products choose_products(DType lhs, DType rhs, DType result, int64_t shorter_side);
 
 Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result);
 

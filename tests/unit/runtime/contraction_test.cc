@@ -42,7 +42,8 @@ class Array {
         bytes_(values_.size() * byte_width(dtype)) {
     std::minstd_rand random(values_.size());
     for (size_t i = 0; i < values_.size(); ++i) {
-      values_[i] = static_cast<int>(random() % 9) - 4;
+      const int span = dtype == kS16 ? 2001 : is_integer(dtype) ? 256 : 9;
+      values_[i] = static_cast<int>(random() % span) - (dtype == kU8 ? 0 : span / 2);
       const uint64_t bits = encode(values_[i]);
       std::memcpy(&bytes_[i * byte_width(dtype)], &bits, byte_width(dtype));
     }
@@ -51,6 +52,7 @@ class Array {
   void* data() const { return bytes_.data() + origin_ * byte_width(dtype_); }
   const int* values() const { return values_.data() + origin_; }
   double read(int64_t offset) const {
+    if (dtype_ == kS32) return static_cast<int32_t*>(data())[offset];
     return dtype_ == kF64 ? static_cast<double*>(data())[offset]
                           : static_cast<float*>(data())[offset];
   }
@@ -69,6 +71,7 @@ class Array {
 
   uint64_t encode(int value) const {
     const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
+    if (is_integer(dtype_)) return value;
     if (dtype_ == kF64) return std::bit_cast<uint64_t>(static_cast<double>(value));
     if (dtype_ == kBF16) return bits >> 16;
     if (dtype_ == kF32 || value == 0) return bits;
@@ -81,10 +84,14 @@ class Array {
   GuardedArray<std::byte> bytes_;
 };
 
+DType result_of(DType lhs, DType rhs) {
+  return lhs == kF64 ? kF64 : is_integer(lhs) && is_integer(rhs) ? kS32 : kF32;
+}
+
 void contract(const ContractionSpec& spec, std::array<DType, 2> operands,
               std::array<void*, 3> buffers) {
   const std::array<ArrayType, 2> operand_types = {{{operands[0]}, {operands[1]}}};
-  const ArrayType result_type{operands[0] == kF64 ? kF64 : kF32};
+  const ArrayType result_type{result_of(operands[0], operands[1])};
   Context context;
   make_routine(spec, {operand_types, {&result_type, 1}})->run(context, buffers.data());
 }
@@ -92,7 +99,7 @@ void contract(const ContractionSpec& spec, std::array<DType, 2> operands,
 void check(const ContractionSpec& spec, DType lhs_dtype = kF32, DType rhs_dtype = kF32) {
   const Array lhs(spec, &Axis::lhs_stride, lhs_dtype);
   const Array rhs(spec, &Axis::rhs_stride, rhs_dtype);
-  const Array result(spec, &Axis::result_stride, lhs_dtype == kF64 ? kF64 : kF32);
+  const Array result(spec, &Axis::result_stride, result_of(lhs_dtype, rhs_dtype));
   contract(spec, {lhs_dtype, rhs_dtype}, {lhs.data(), rhs.data(), result.data()});
 
   Axes outer = spec.batch;
@@ -141,6 +148,10 @@ TEST(Contraction, ComputesAcrossBlocksInEveryLayoutAndType) {
     check(matmul(33, 601, 300, transposed), kBF16, kF16);
     check(matmul(4500, 19, 21, transposed), kF16, kF32);
     check(matmul(9, 21, 5003, transposed));
+    check(matmul(37, 71, 1031, transposed), kBF16, kBF16);
+    check(matmul(37, 71, 1031, transposed), kU8, kS8);
+    check(matmul(9, 21, 5003, transposed), kS8, kS16);
+    check(matmul(37, 71, 131, transposed), kF32, kS8);
   }
 }
 
@@ -212,6 +223,7 @@ TEST(Contraction, ComputesRandomStridedSpecs) {
     const DType lhs = seed % 4 == 0 ? kF64 : narrow();
     const DType rhs = seed % 4 == 0 ? kF64 : narrow();
     check(random_spec(random), lhs, rhs);
+    if (seed % 4 == 1) check(random_spec(random), kS16, kU8);
   }
 }
 
