@@ -13,5 +13,7 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 48;
 inline constexpr int kMaxNesting = 256;
 // The arrays in one nested tuple, or the entries in one nested dictionary.
 inline constexpr int64_t kMaxLeaves = int64_t{1} << 16;
+// In all the calls of functions whose shapes depend on their arguments, each of which is a copy.
+inline constexpr int64_t kMaxRepeatedOperations = int64_t{1} << 20;
 
 }  // namespace pronghorn::stablehlo

@@ -15,8 +15,8 @@ inline constexpr Version kCurrentVersion = {1, 13, 0};
 inline constexpr Version kMinimumVersion = {1, 0, 0};
 inline constexpr Version kShardyVersion = {0, 0, 1};
 
-// Reads a StableHLO portable artifact. Throws an Error that names the op and the user's source
-// line.
+// Reads a StableHLO portable artifact, or text. Throws an Error that names the op and the user's
+// source line, or else a line and column of the text.
 graph::Module read_module(std::string_view bytes);
 
 }  // namespace pronghorn::stablehlo

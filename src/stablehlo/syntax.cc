@@ -1,41 +1,41 @@
 #include "stablehlo/syntax.h"
 
 #include <cstring>
-#include <limits>
 
 #include "stablehlo/limits.h"
 
 namespace pronghorn::stablehlo {
+namespace {
 
-Type Type::tensor(const Type& element, Dims shape) {
-  constexpr int64_t kDynamic = std::numeric_limits<int64_t>::min();
-  if (element.kind == Kind::kUnsupported) return element;
-  if (contains(shape, kDynamic)) return unsupported("dynamic shapes");
-  require(element.kind == Kind::kElement, "a tensor's elements must be numbers");
-  require(shape.size() <= kMaxRank, "an array has rank {}, and the limit is {}", shape.size(),
-          kMaxRank);
-  check_shape(shape);
-  return {.kind = Kind::kArray, .array = {element.array.dtype, std::move(shape)}};
-}
-
-Type Type::tuple(std::span<const Type* const> members) {
-  Type tuple = {.kind = Kind::kTuple, .members = {members.begin(), members.end()}};
-  for (const Type* member : members) {
-    for (const Type* leaf : member->leaves()) tuple.flattened.push_back(leaf);
-    require(tuple.flattened.size() <= kMaxLeaves, "a tuple holds more than {} arrays", kMaxLeaves);
+// Booleans are packed eight to a byte, except that one byte of all zeros or all ones is a splat.
+std::string unpack_booleans(std::string_view data, int64_t count) {
+  if (data.size() == 1 && (data[0] == '\0' || data[0] == '\xFF')) count = 1;
+  const bool is_packed = data.size() != count && data.size() == ceil_div(count, 8);
+  std::string bytes(is_packed ? count : data.size(), '\0');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = static_cast<char>((is_packed ? data[i / 8] >> (i % 8) : data[i]) & 1);
   }
-  return tuple;
+  return bytes;
 }
 
-absl::InlinedVector<const Type*, 1> Type::leaves() const {
-  if (kind == Kind::kTuple) return {flattened.begin(), flattened.end()};
-  return {this};
+std::string keep_low_bits(std::string_view data, int bits) {
+  std::string bytes(data);
+  for (char& byte : bytes) byte = static_cast<char>(byte & ((1 << bits) - 1));
+  return bytes;
 }
 
-const ArrayType& Type::as_array() const {
-  if (kind == Kind::kUnsupported) fail(Code::kUnimplemented, "{} are not supported", what);
-  require(kind == Kind::kArray || kind == Kind::kToken, "expected a tensor type");
-  return array;
+}  // namespace
+
+Elements stored_elements(const Type& type, std::string_view data, Program& program) {
+  const ArrayType& array = type.array;
+  if (const int bits = bit_width(array.dtype); bits < 8) {
+    data = program.strings.emplace_back(bits == 1 ? unpack_booleans(data, array.size())
+                                                  : keep_low_bits(data, bits));
+  }
+  const Elements elements = {&type, data};
+  require(elements.is_splat() || data.size() == array.bytes(),
+          "a constant's {} bytes do not fit its type, {}", data.size(), to_string(array));
+  return elements;
 }
 
 Scalar Elements::operator[](int64_t index) const {
@@ -47,15 +47,30 @@ Scalar Elements::operator[](int64_t index) const {
 }
 
 Dims Attribute::as_integers(std::string_view name) const {
+  Dims values;
+  const auto append = [&](Scalar number) {
+    require((info(number.dtype).kind & kBits) != 0 && values.size() < 2 * kMaxRank,
+            "attribute '{}' must be a short array of integers", name);
+    values.push_back(number.to_int());
+    require(values.back() >= -kMaxElements && values.back() <= kMaxElements,
+            "attribute '{}' holds {}, which is too large", name, values.back());
+  };
+  if (const auto* list = std::get_if<List>(&value)) {
+    for (const Attribute* item : *list) append(item->as<Scalar>(name));
+    return values;
+  }
   const auto& elements = as<Elements>(name);
-  const ArrayType& type = elements.type->array;
-  require((info(type.dtype).kind & kBits) != 0 && type.size() <= 2 * kMaxRank,
-          "attribute '{}' must be a short array of integers", name);
-  Dims values(type.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = elements[static_cast<int64_t>(i)].to_int();
-    require(values[i] >= -kMaxElements && values[i] <= kMaxElements,
-            "attribute '{}' holds {}, which is too large", name, values[i]);
+  require(!is_complex(elements.type->array.dtype), "attribute '{}' must hold integers", name);
+  for (int64_t i = 0; i < elements.type->array.size(); ++i) append(elements[i]);
+  return values;
+}
+
+Dims read_bounds(const Attribute::List& bounds) {
+  Dims values;
+  for (const Attribute* bound : bounds) {
+    const auto& number = bound->as<Scalar>("bounds");
+    require(number.dtype == DType::kS64, "a bound must be an integer");
+    values.push_back(number.to_int());
   }
   return values;
 }
@@ -125,5 +140,8 @@ void check_axes(std::string_view what, std::span<const int64_t> axes, int64_t ra
     }
   }
 }
+
+// Both site-packages and dist-packages.
+bool is_installed(std::string_view file) { return file.find("-packages/") != std::string::npos; }
 
 }  // namespace pronghorn::stablehlo

@@ -9,6 +9,7 @@
 
 #include "base/boundary.h"
 #include "runtime/attention.h"
+#include "runtime/builtins.h"
 #include "runtime/devices/fiber.h"
 #include "runtime/ffi/encoding.h"
 #include "runtime/ffi/host.h"
@@ -195,6 +196,7 @@ class UntypedCall final : public Routine {
 };
 
 std::unique_ptr<Routine> make_call(const ForeignSpec& spec) {
+  if (std::unique_ptr<Routine> builtin = make_builtin(spec)) return builtin;
   const std::optional<Handler> handler = find_handler(spec.target);
   void* untyped_target = find_untyped_target(spec.target);
   if (!handler && untyped_target == nullptr) {

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/fork.h"
-#include "runtime/ffi/builtins.h"
 
 namespace pronghorn::runtime::ffi {
 namespace {
@@ -21,8 +20,7 @@ ProcessMutex registry_mutex;
 
 struct Registry {
   ByName<Handler> handlers;
-  ByName<void*> untyped_targets = {
-      {std::string(kNextStreamTarget), reinterpret_cast<void*>(next_stream)}};
+  ByName<void*> untyped_targets;
   ByName<int64_t> type_ids;
   std::map<int64_t, Deleter> deleters;
   // XLA counts up from one, and a library may hold ids from both of us.

@@ -35,6 +35,7 @@ enum class VhloAttribute : uint64_t {
   kString = 14,
   kTensor = 15,
   kTranspose = 16,
+  kBounds = 18,
 };
 
 inline constexpr uint64_t kBuiltinIntegerType = 0;

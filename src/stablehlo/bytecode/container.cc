@@ -6,7 +6,7 @@
 namespace pronghorn::stablehlo::bytecode {
 namespace {
 
-constexpr std::string_view kMagic = "ML\xEFR";
+constexpr size_t kMagicBytes = 4;
 // What every StableHLO since 0.15 writes.
 constexpr uint64_t kFormatVersion = 6;
 
@@ -39,9 +39,7 @@ Section read_section(Cursor& cursor, std::string_view file) {
 }
 
 void read_header(Cursor& cursor) {
-  require(cursor.rest().starts_with(kMagic),
-          "the program is not a StableHLO portable artifact (MLIR bytecode)");
-  cursor.bytes(kMagic.size());
+  cursor.bytes(kMagicBytes);
   if (const uint64_t version = cursor.varint(); version != kFormatVersion) {
     fail(Code::kUnimplemented, "the program is MLIR bytecode of version {}, not {}", version,
          kFormatVersion);

@@ -1,6 +1,7 @@
 #include "stablehlo/bytecode/decoder.h"
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "stablehlo/bytecode/codes.h"
@@ -50,23 +51,6 @@ Type builtin_type(Cursor cursor) {
     }
   }
   return Type::foreign();
-}
-
-// Booleans are packed eight to a byte, except that one byte of all zeros or all ones is a splat.
-std::string unpack_booleans(std::string_view data, int64_t count) {
-  if (data.size() == 1 && (data[0] == '\0' || data[0] == '\xFF')) count = 1;
-  const bool is_packed = data.size() != count && data.size() == ceil_div(count, 8);
-  std::string bytes(is_packed ? count : data.size(), '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    bytes[i] = static_cast<char>((is_packed ? data[i / 8] >> (i % 8) : data[i]) & 1);
-  }
-  return bytes;
-}
-
-std::string keep_low_bits(std::string_view data, int bits) {
-  std::string bytes(data);
-  for (char& byte : bytes) byte = static_cast<char>(byte & ((1 << bits) - 1));
-  return bytes;
 }
 
 }  // namespace
@@ -123,6 +107,7 @@ Attribute Decoder::vhlo_attribute(Cursor cursor) {
     case VhloAttribute::kFloat:
     case VhloAttribute::kInteger: return number(cursor);
     case VhloAttribute::kTensor: return elements(cursor);
+    case VhloAttribute::kBounds: return {integers(cursor)};
     case VhloAttribute::kOutputOperandAlias: return {alias(cursor)};
     case VhloAttribute::kApiVersion:
     case VhloAttribute::kComparisonDirection:
@@ -146,18 +131,15 @@ Type Decoder::vhlo_type(Cursor cursor) {
       for (const Type*& member : members) member = &type(cursor.varint());
       return Type::tuple(members);
     }
-    case VhloType::kComplex: {
-      const Type& part = type(cursor.varint());
-      const DType dtype = part.array.dtype;
-      if (part.kind != Type::Kind::kElement || (dtype != kF32 && dtype != kF64)) {
-        return Type::unsupported("complex numbers other than of f32 and f64");
-      }
-      return Type::element(result_dtype(Primitive::kComplex, dtype));
+    case VhloType::kComplex: return Type::complex(type(cursor.varint()));
+    case VhloType::kBoundedTensor: {
+      const auto* bounds = std::get_if<Attribute::List>(&attribute(cursor.varint()).value);
+      return bounds != nullptr ? tensor(cursor, read_bounds(*bounds))
+                               : Type::unsupported("sparse layouts and other encodings");
     }
-    case VhloType::kBoundedTensor:
-    case VhloType::kUnrankedTensor: return Type::unsupported("dynamic shapes");
-    case VhloType::kQuantized:
-    case VhloType::kQuantizedPerAxis: return Type::unsupported("quantized types");
+    case VhloType::kUnrankedTensor: return Type::unsupported("arrays of unknown rank");
+    case VhloType::kQuantized: return quantized(cursor, false);
+    case VhloType::kQuantizedPerAxis: return quantized(cursor, true);
     case VhloType::kFloat6E2M3:
     case VhloType::kFloat6E3M2: return Type::unsupported("6-bit floats");
   }
@@ -193,27 +175,21 @@ Attribute Decoder::number(Cursor& cursor) {
 Attribute Decoder::elements(Cursor& cursor) {
   const Type& tensor = type(cursor.varint());
   if (tensor.kind != Type::Kind::kArray) return {};
-  const ArrayType& array = tensor.array;
-  Elements elements = {&tensor, cursor.blob()};
-  if (const int bits = bit_width(array.dtype); bits < 8) {
-    elements.data =
-        program_.strings.emplace_back(bits == 1 ? unpack_booleans(elements.data, array.size())
-                                                : keep_low_bits(elements.data, bits));
+  return {stored_elements(tensor, cursor.blob(), program_)};
+}
+
+Attribute::List Decoder::integers(Cursor& cursor) {
+  Attribute::List items(cursor.count());
+  for (const Attribute*& item : items) {
+    item =
+        &program_.attributes.emplace_back(Attribute{Scalar::of_int(kS64, cursor.signed_varint())});
   }
-  if (!elements.is_splat() && elements.data.size() != array.bytes()) {
-    malformed("a constant's data does not fit its type");
-  }
-  return {elements};
+  return items;
 }
 
 Dictionary Decoder::alias(Cursor& cursor) {
   const auto path = [&]() -> const Attribute& {
-    Attribute::List steps(cursor.count());
-    for (const Attribute*& step : steps) {
-      step = &program_.attributes.emplace_back(
-          Attribute{Scalar::of_int(kS64, cursor.signed_varint())});
-    }
-    return program_.attributes.emplace_back(Attribute{std::move(steps)});
+    return program_.attributes.emplace_back(Attribute{integers(cursor)});
   };
   Dictionary fields;
   fields.add("output_tuple_indices", path());
@@ -223,10 +199,35 @@ Dictionary Decoder::alias(Cursor& cursor) {
   return fields;
 }
 
-Type Decoder::tensor(Cursor& cursor) {
+Type Decoder::tensor(Cursor& cursor, const Dims& bounds) {
   Dims shape(cursor.count());
   for (int64_t& extent : shape) extent = cursor.signed_varint();
-  return Type::tensor(type(cursor.varint()), std::move(shape));
+  return Type::tensor(type(cursor.varint()), std::move(shape), bounds);
+}
+
+// The two forms have the same fields in different orders.
+Type Decoder::quantized(Cursor& cursor, bool is_per_axis) {
+  const bool is_signed = (cursor.varint() & 1) != 0;
+  Type stored = type(cursor.varint());
+  if (!is_signed && stored.kind == Type::Kind::kElement && is_integer(stored.array.dtype)) {
+    stored.array.dtype = dtype_of(kUnsigned, bit_width(stored.array.dtype));
+  }
+  const Type& expressed = type(cursor.varint());
+  Quantization quantization;
+  const auto read_range = [&] {
+    quantization.lowest = cursor.signed_varint();
+    quantization.highest = cursor.signed_varint();
+  };
+  if (is_per_axis) {
+    quantization.axis = cursor.varint();
+    read_range();
+  }
+  quantization.scales.resize(is_per_axis ? cursor.count() : 1);
+  for (double& scale : quantization.scales) scale = std::bit_cast<double>(cursor.signed_varint());
+  quantization.zero_points.resize(is_per_axis ? cursor.count() : 1);
+  for (int64_t& zero_point : quantization.zero_points) zero_point = cursor.signed_varint();
+  if (!is_per_axis) read_range();
+  return Type::quantized(stored, expressed, std::move(quantization));
 }
 
 }  // namespace pronghorn::stablehlo::bytecode

@@ -25,8 +25,10 @@ class Decoder {
   Dictionary dictionary(Cursor& cursor);
   Attribute number(Cursor& cursor);
   Attribute elements(Cursor& cursor);
+  Attribute::List integers(Cursor& cursor);
   Dictionary alias(Cursor& cursor);
-  Type tensor(Cursor& cursor);
+  Type tensor(Cursor& cursor, const Dims& bounds = {});
+  Type quantized(Cursor& cursor, bool is_per_axis);
 
   const Container& container_;
   Program& program_;

@@ -2,6 +2,7 @@
 
 #include "stablehlo/bytecode/codes.h"
 #include "stablehlo/limits.h"
+#include "stablehlo/syntax.h"
 
 namespace pronghorn::stablehlo::bytecode {
 
@@ -58,10 +59,8 @@ Locations::Frame Locations::frame(uint64_t file_attribute, uint64_t line) const 
     malformed("a location's file name is not a string");
   }
   const uint64_t file = cursor.varint();
-  // Both site-packages and dist-packages.
-  const bool is_installed =
-      lookup(container_.strings, file).find("-packages/") != std::string::npos;
-  return {is_installed ? Frame::Origin::kPackage : Frame::Origin::kUser, file, line};
+  const bool is_package = is_installed(lookup(container_.strings, file));
+  return {is_package ? Frame::Origin::kPackage : Frame::Origin::kUser, file, line};
 }
 
 }  // namespace pronghorn::stablehlo::bytecode

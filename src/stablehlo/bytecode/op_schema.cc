@@ -37,7 +37,20 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
      "accumulation_type allow_imprecise_accumulation lhs_batching_dimensions lhs_component_count "
      "lhs_contracting_dimensions lhs_precision_type num_primitive_operations precision_config "
      "rhs_batching_dimensions rhs_component_count rhs_contracting_dimensions rhs_precision_type"},
+    {"dynamic_broadcast_in_dim_v1", "broadcast_dimensions"},
+    {"dynamic_conv_v2",
+     "batch_group_count feature_group_count input_batch_dimension input_feature_dimension "
+     "input_spatial_dimensions kernel_input_feature_dimension kernel_output_feature_dimension "
+     "kernel_spatial_dimensions lhs_dilation output_batch_dimension output_feature_dimension "
+     "output_spatial_dimensions precision_config rhs_dilation window_reversal window_strides"},
+    {"dynamic_gather_v1",
+     "collapsed_slice_dims index_vector_dim indices_are_sorted offset_dims start_index_map"},
+    {"dynamic_gather_v2",
+     "collapsed_slice_dims index_vector_dim indices_are_sorted offset_dims operand_batching_dims "
+     "start_index_map start_indices_batching_dims"},
+    {"dynamic_iota_v1", "iota_dimension"},
     {"dynamic_slice_v1", "slice_sizes"},
+    {"einsum_v1", "einsum_config"},
     {"fft_v1", "fft_length fft_type"},
     {"func_v1", "arg_attrs function_type res_attrs sym_name sym_visibility"},
     {"gather_v1",
@@ -51,6 +64,8 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
     {"iota_v1", "iota_dimension"},
     {"map_v1", "dimensions"},
     {"pad_v1", "edge_padding_high edge_padding_low interior_padding"},
+    {"recv_v1", "channel_id channel_type is_host_transfer"},
+    {"recv_v2", "channel_id channel_type is_host_transfer"},
     {"reduce_v1", "dimensions"},
     {"reduce_precision_v1", "exponent_bits mantissa_bits"},
     {"reduce_window_v1",
@@ -66,10 +81,15 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
      "scatter_dims_to_operand_dims scatter_indices_batching_dims unique_indices "
      "update_window_dims"},
     {"select_and_scatter_v1", "padding window_dimensions window_strides"},
+    {"send_v1", "channel_id channel_type is_host_transfer"},
+    {"send_v2", "channel_id channel_type is_host_transfer"},
+    {"set_dimension_size_v1", "dimension"},
     {"slice_v1", "limit_indices start_indices strides"},
     {"sort_v1", "dimension is_stable"},
+    {"torch_index_select_v1", "batch_dims dim"},
     {"transpose_v1", "permutation"},
     {"triangular_solve_v1", "left_side lower transpose_a unit_diagonal"},
+    {"unary_einsum_v1", "einsum_config"},
 });
 
 std::vector<std::string_view> words(std::string_view text) {

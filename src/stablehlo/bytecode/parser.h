@@ -9,4 +9,6 @@ namespace pronghorn::stablehlo {
 // Parses MLIR bytecode that holds one module. Throws Error.
 Program parse_bytecode(std::string_view bytes);
 
+inline bool is_bytecode(std::string_view bytes) { return bytes.starts_with("ML\xEFR"); }
+
 }  // namespace pronghorn::stablehlo

@@ -25,13 +25,13 @@ Tensors lower_dot_general(Instruction& op) {
                     .rhs_batch = axes.integers("rhs_batching_dimensions"),
                     .lhs_contracting = axes.integers("lhs_contracting_dimensions"),
                     .rhs_contracting = axes.integers("rhs_contracting_dimensions")},
-                   op.result_type().dtype)};
+                   op.result_dtype())};
 }
 
 Tensors lower_dot(Instruction& op) {
   return {contract(op.operand(0), op.operand(1),
                    {.lhs_contracting = {op.operand(0).rank() - 1}, .rhs_contracting = {0}},
-                   op.result_type().dtype)};
+                   op.result_dtype())};
 }
 
 Tensors lower_fft(Instruction& op) {
@@ -54,13 +54,13 @@ Tensors lower_fft(Instruction& op) {
     spectrum.shape.back() = lengths.back() / 2 + 1;
   }
   if (kind == kRealInverse) std::swap(signal, spectrum);
-  require(is_native(part) && is_float(part) && x.type() == signal &&
-              op.result_types() == std::vector{spectrum},
+  require(is_native(part) && is_float(part) && x.type() == signal,
           "its lengths {} do not fit its types", to_string(lengths));
 
   if (signal.size() == 0 || spectrum.size() == 0) return {zeros(op.builder(), spectrum)};
   auto spec = std::make_shared<const runtime::RoutineSpec>(runtime::FftSpec{kind, lengths});
-  return op.add_tuple(graph::Library{.spec = std::move(spec), .batch_rank = batch_rank}, {&x, 1});
+  const graph::Library call = {.spec = std::move(spec), .batch_rank = batch_rank};
+  return as_tensors(op.builder(), op.builder().add_tuple(call, {x}, {&spectrum, 1}));
 }
 
 constexpr auto kRules = std::to_array<Rule>({

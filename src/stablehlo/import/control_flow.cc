@@ -3,35 +3,39 @@
 #include <array>
 
 #include "stablehlo/import/rules.h"
-#include "stablehlo/import/scalar_function.h"
 
 namespace pronghorn::stablehlo {
 namespace {
 
-Tensors lower_call(Instruction& op) {
-  return op.add_tuple(graph::Call{op.importer().function(op.attributes().text("callee"))},
-                      op.operands());
+Tensors lower_call(Instruction& op) { return op.call(op.attributes().text("callee")); }
+
+// The results' shapes are those that `last` gives, which may not be written.
+Tensors add_control_flow(Instruction& op, graph::Op flow, const Tensors& operands,
+                         const Region& last) {
+  return as_tensors(op.builder(), op.builder().add_tuple(std::move(flow), as_values(operands),
+                                                         result_types(*last)));
 }
 
 Tensors lower_while(Instruction& op) {
   Tensors captures;
-  const std::vector<Region> regions = op.closed_regions(captures);
+  const std::vector<Region> regions = op.closed_regions(captures, op.operands());
   require(regions.size() == 2, "it needs a condition and a body");
-  return op.add_tuple(graph::While{regions[0], regions[1]}, joined(op.operands(), captures));
+  return add_control_flow(op, graph::While{regions[0], regions[1]}, joined(op.operands(), captures),
+                          regions[1]);
 }
 
 Tensors branch(Instruction& op, Tensor index) {
   Tensors captures;
-  std::vector<Region> branches = op.closed_regions(captures);
-  return op.add_tuple(graph::Case{std::move(branches)}, joined({&index, 1}, captures));
+  const std::vector<Region> branches = op.closed_regions(captures);
+  require(!branches.empty(), "it needs a branch");
+  return add_control_flow(op, graph::Case{branches}, joined({&index, 1}, captures),
+                          branches.back());
 }
 
 Tensors lower_case(Instruction& op) { return branch(op, op.operand(0)); }
 
 // The true branch comes first.
 Tensors lower_if(Instruction& op) { return branch(op, convert(~op.operand(0), DType::kS32)); }
-
-Tensors lower_map(Instruction& op) { return map_elements(*op.scalar_region(0), op.operands()); }
 
 Tensors lower_get_tuple_element(Instruction& op) {
   require(op.syntax().operands.size() == 1, "it takes one tuple");
@@ -51,17 +55,21 @@ Tensors lower_barrier(Instruction& op) {
   return results;
 }
 
+// What could run beside the rest of the program runs at once, and its future is its results.
+Tensors lower_async_start(Instruction& op) { return op.inline_region(0, op.operands()); }
+
 // Effects run in program order, so a token carries nothing.
 Tensors lower_token(Instruction& op) { return {zeros(op.builder(), Type::token().array)}; }
 
 constexpr auto kRules = std::to_array<Rule>({
     {"stablehlo.after_all", lower_token},
+    {"stablehlo.async_done", pass_through},
+    {"stablehlo.async_start", lower_async_start},
     {"stablehlo.call", lower_call},
     {"stablehlo.case", lower_case},
     {"stablehlo.create_token", lower_token},
     {"stablehlo.get_tuple_element", lower_get_tuple_element},
     {"stablehlo.if", lower_if},
-    {"stablehlo.map", lower_map},
     {"stablehlo.optimization_barrier", lower_barrier},
     {"stablehlo.tuple", pass_through},
     {"stablehlo.while", lower_while},

@@ -187,14 +187,14 @@ Tensors lower_convolution(Instruction& op) {
                       .kernel = transpose(op.operand(1), kernel_order),
                       .feature_groups = attributes.integer("feature_group_count"),
                       .batch_groups = attributes.integer("batch_group_count"),
-                      .result = op.result_type().dtype};
+                      .result = op.result_dtype()};
   require(std::min(conv.feature_groups, conv.batch_groups) == 1 &&
               conv.input.extent(0) % conv.batch_groups == 0 &&
               conv.kernel.extent(rank - 1) % conv.groups() == 0 &&
               conv.input.extent(rank - 1) % conv.feature_groups == 0 &&
               conv.input.extent(rank - 1) / conv.feature_groups == conv.kernel.extent(rank - 2),
           "its group counts do not fit its operands");
-  if (op.result_type().size() == 0 || conv.input.type().size() == 0 ||
+  if (contains(op.declared_result().array.shape, 0) || conv.input.type().size() == 0 ||
       conv.kernel.type().size() == 0) {
     return {zeros(op.builder(), op.result_type())};
   }

@@ -47,8 +47,7 @@ Tensors lower_composite(Instruction& op) {
   if (auto results = lower_known_function(op, op.attributes().text("name"))) {
     return *std::move(results);
   }
-  return op.add_tuple(graph::Call{op.importer().function(op.attributes().text("decomposition"))},
-                      op.operands());
+  return op.call(op.attributes().text("decomposition"));
 }
 
 // The exact answer is also an approximate one. The operands are (arrays..., initial values...).
@@ -84,8 +83,10 @@ constexpr auto kTargets = std::to_array<Rule>({
 
 Tensors lower_custom_call(Instruction& op) {
   const std::string_view target = op.attributes().text("call_target_name");
-  const auto* rule = std::ranges::find(kTargets, target, &Rule::name);
-  if (rule != kTargets.end()) return rule->lower(op);
+  for (Rules family : {Rules(kTargets), check_rules()}) {
+    const auto rule = std::ranges::find(family, target, &Rule::name);
+    if (rule != family.end()) return rule->lower(op);
+  }
   if (auto results = lower_known_function(op, target)) return *std::move(results);
   if (auto results = inline_lapack_call(op, target)) return *std::move(results);
   return lower_foreign_call(op);

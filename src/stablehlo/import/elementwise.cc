@@ -5,6 +5,7 @@
 
 #include "stablehlo/import/float_bits.h"
 #include "stablehlo/import/rules.h"
+#include "stablehlo/import/scalar_function.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -40,7 +41,9 @@ Tensors lower_clamp(Instruction& op) {
   return {arithmetic(kMin, arithmetic(kMax, op.operand(1), op.operand(0)), op.operand(2))};
 }
 
-Tensors lower_convert(Instruction& op) { return {convert(op.operand(0), op.result_type().dtype)}; }
+Tensors lower_convert(Instruction& op) { return {convert(op.operand(0), op.result_dtype())}; }
+
+Tensors lower_map(Instruction& op) { return map_elements(*op.scalar_region(0), op.operands()); }
 
 Tensors lower_compare(Instruction& op) {
   enum Direction : uint8_t { kEqual, kNotEqual, kGreaterEqual, kGreater, kLessEqual, kLess };
@@ -136,7 +139,7 @@ Tensor from_bits(Tensor bits, DType dtype) {
 // The narrower side has a further last axis, least significant piece first.
 Tensors lower_bitcast(Instruction& op) {
   const Tensor x = op.operand(0);
-  const DType to = op.result_type().dtype;
+  const DType to = op.result_dtype();
   if (x.dtype() == to) return {x};
   require(!is_complex(x.dtype()) && !is_complex(to), "a complex type has no other of its bits");
   const int from_width = bit_width(x.dtype());
@@ -183,6 +186,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"stablehlo.log", lower_primitive<kLog>},
     {"stablehlo.log_plus_one", lower_primitive<kLog1p>},
     {"stablehlo.logistic", lower_primitive<kLogistic>},
+    {"stablehlo.map", lower_map},
     {"stablehlo.maximum", lower_primitive<kMax>},
     {"stablehlo.minimum", lower_primitive<kMin>},
     {"stablehlo.multiply", lower_primitive<kMul>},
@@ -207,6 +211,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"stablehlo.subtract", lower_primitive<kSub>},
     {"stablehlo.tan", lower_primitive<kTan>},
     {"stablehlo.tanh", lower_primitive<kTanh>},
+    {"stablehlo.uniform_dequantize", lower_convert},
+    {"stablehlo.uniform_quantize", lower_convert},
     {"stablehlo.xor", lower_primitive<kXor>},
 });
 

@@ -19,9 +19,10 @@ std::vector<Port> ports(const Importer& importer, std::span<const ValueId> value
   std::vector<Port> all;
   for (size_t i = 0; i < values.size(); ++i) {
     const bool has_attributes = attributes != nullptr && i < attributes->size();
-    for (const Type* leaf : importer.type(values[i]).leaves()) {
+    const auto leaves = importer.type(values[i]).leaves();
+    for (size_t leaf = 0; leaf < leaves.size(); leaf += leaves[leaf]->leaf_count()) {
       all.push_back(
-          {leaf, has_attributes ? (*attributes)[i]->as<Dictionary>("main") : Dictionary()});
+          {leaves[leaf], has_attributes ? (*attributes)[i]->as<Dictionary>("main") : Dictionary()});
     }
   }
   return all;
@@ -47,8 +48,7 @@ Dims parse_layout(std::string_view mode, int64_t rank) {
   return order;
 }
 
-Signature::Array describe(const Port& port) {
-  const ArrayType& type = port.type->as_array();
+Signature::Array describe(const Port& port, const ArrayType& type) {
   const bool is_token = port.type->kind == Type::Kind::kToken;
   const auto text = [&](std::string_view name) {
     const auto* value = port.attributes.get_if<std::string_view>(name);
@@ -57,7 +57,64 @@ Signature::Array describe(const Port& port) {
   return {.type = type,
           .minor_to_major = parse_layout(is_token ? "" : text("mhlo.layout_mode"), type.rank()),
           .is_token = is_token,
-          .memory_kind = std::string(text("mhlo.memory_kind"))};
+          .memory_kind = std::string(text("mhlo.memory_kind")),
+          .dynamic_axes = port.type->bounded_axes};
+}
+
+// Where the signature has the extents of an array's dynamic axes.
+Signature::Array describe_extents(const Port& port) {
+  return {.type = {DType::kS32, {std::ssize(port.type->bounded_axes)}}, .minor_to_major = {0}};
+}
+
+// The leaves of main's arguments.
+Tensors add_parameters(std::span<const Port> ports, Builder& builder, Signature& signature) {
+  const auto add = [&](const Signature::Array& array) {
+    signature.parameters.push_back({array});
+    const Tensor stored{&builder, builder.parameter(stored_type(array.type, array.minor_to_major))};
+    return from_stored(stored, array.minor_to_major);
+  };
+  Tensors arrays, leaves;
+  for (const Port& port : ports) arrays.push_back(add(describe(port, port.type->as_array())));
+  for (size_t i = 0; i < ports.size(); ++i) {
+    leaves.push_back(arrays[i]);
+    const Dims& axes = ports[i].type->bounded_axes;
+    if (axes.empty()) continue;
+    const Tensor extents = add(describe_extents(ports[i]));
+    for (int64_t j = 0; j < std::ssize(axes); ++j) {
+      leaves.push_back(min(max(index_axis(extents, 0, j), 0), arrays[i].extent(axes[j])));
+    }
+  }
+  return leaves;
+}
+
+// What the graph returns, for the leaves of main's results.
+Tensors add_results(std::span<const Port> ports, std::span<const Tensor> leaves,
+                    Signature& signature) {
+  Tensors arrays, extents;
+  for (const Port& port : ports) {
+    signature.results.push_back({describe(port, leaves[0].type())});
+    arrays.push_back(to_stored(leaves[0], signature.results.back().minor_to_major));
+    const size_t count = port.type->bounded_axes.size();
+    if (count > 0) extents.push_back(stack(leaves.subspan(1, count), 0));
+    leaves = leaves.subspan(1 + count);
+  }
+  for (const Port& port : ports) {
+    if (!port.type->bounded_axes.empty()) signature.results.push_back({describe_extents(port)});
+  }
+  return joined(arrays, extents);
+}
+
+// It is `main`, or else the only function that is not private.
+std::string_view entry_name(const Program& program) {
+  std::vector<std::string_view> names;
+  for (const Operation& op : program.module.regions[0].operations) {
+    if (op.name != "stablehlo.func") continue;
+    const std::string_view name = op.attributes.text("sym_name");
+    if (name == "main") return name;
+    const auto* visibility = op.attributes.get_if<std::string_view>("sym_visibility");
+    if (visibility == nullptr || *visibility != "private") names.push_back(name);
+  }
+  return names.size() == 1 ? names[0] : "main";
 }
 
 // A parameter either names the result that may overwrite it, or leaves the choice to us.
@@ -88,7 +145,7 @@ void require_one_device(const Dictionary& module) {
 graph::Module import_program(const Program& program) {
   require_one_device(program.module.attributes);
   Importer importer(program);
-  const Operation& main = importer.definition("main");
+  const Operation& main = importer.definition(entry_name(program));
   const Block& body = main.regions[0];
 
   Signature signature;
@@ -96,29 +153,29 @@ graph::Module import_program(const Program& program) {
   signature.name = name != nullptr ? *name : "main";
 
   Scope scope;
-  Builder& builder = scope.builder();
   std::vector<ValueId> argument_values(body.arguments.count);
   for (uint32_t i = 0; i < body.arguments.count; ++i) argument_values[i] = body.arguments.first + i;
   const std::vector<Port> parameters =
       ports(importer, argument_values, main.attributes.get_if<Attribute::List>("arg_attrs"));
-  Tensors arguments;
-  for (const Port& port : parameters) {
-    const auto& array = signature.parameters.emplace_back(Signature::Parameter{describe(port)});
-    const Tensor stored{&builder, builder.parameter(stored_type(array.type, array.minor_to_major))};
-    arguments.push_back(from_stored(stored, array.minor_to_major));
-  }
+  const Tensors leaves =
+      importer.inline_block(scope, body, add_parameters(parameters, scope.builder(), signature));
+  const Tensors results = add_results(ports(importer, body.operations.back().operands,
+                                            main.attributes.get_if<Attribute::List>("res_attrs")),
+                                      leaves, signature);
 
-  Tensors results = importer.inline_block(scope, body, arguments);
-  for (const Port& port : ports(importer, body.operations.back().operands,
-                                main.attributes.get_if<Attribute::List>("res_attrs"))) {
-    Tensor& result = results[signature.results.size()];
-    const auto& array = signature.results.emplace_back(Signature::Result{describe(port)});
-    result = to_stored(result, array.minor_to_major);
-  }
-
+  signature.waits_for_host = importer.waits_for_host();
   read_donations(parameters, signature);
   assign_donations(signature);
   return {scope.finish(results), std::move(signature), program.locations};
+}
+
+bool returns_quantized(const Program& program) {
+  const Importer importer(program);
+  const Block& body = importer.definition(entry_name(program)).regions[0];
+  return !body.operations.empty() &&
+         std::ranges::any_of(body.operations.back().operands, [&](ValueId result) {
+           return importer.type(result).quantization != nullptr;
+         });
 }
 
 }  // namespace pronghorn::stablehlo

@@ -15,6 +15,16 @@ Tensor total_order_key(Tensor x) {
   return bits ^ (sign >> 1);
 }
 
+Tensor next_after(Tensor x, Tensor y) {
+  require(is_float(x.dtype()), "it takes floats");
+  const int width = bit_width(x.dtype());
+  const Tensor bits = bitcast(x, dtype_of(kUnsigned, width));
+  const Tensor sign = convert(y < 0, bits.dtype()) << (width - 1);
+  const Tensor step = select(equal(x < y, x > 0), bits + 1, bits - 1);
+  const Tensor next = bitcast(select(equal(x, 0), sign | 1, step), x.dtype());
+  return select((x < y) | (x > y), next, select(equal(x, x), y, x));
+}
+
 Tensor reduce_precision(Tensor x, int64_t exponent_bits, int64_t mantissa_bits) {
   require(is_float(x.dtype()) && exponent_bits >= 1 && mantissa_bits >= 0,
           "it needs floats, and a format with an exponent");

@@ -39,6 +39,18 @@ bool is_return(const Operation& op) { return op.name.ends_with(".return"); }
 
 }  // namespace
 
+Tensors call(Builder& builder, const Region& callee, std::span<const Tensor> arguments) {
+  return as_tensors(
+      builder, builder.add_tuple(graph::Call{callee}, as_values(arguments), result_types(*callee)));
+}
+
+std::vector<ArrayType> result_types(const graph::Function& function) {
+  std::vector<ArrayType> types;
+  types.reserve(function.results.size());
+  for (graph::Value result : function.results) types.push_back(function.type(result));
+  return types;
+}
+
 Tensors as_tensors(Builder& builder, std::span<const graph::Value> values) {
   Tensors tensors;
   for (graph::Value value : values) tensors.push_back({&builder, value});
@@ -92,8 +104,8 @@ Importer::Importer(const Program& program)
   }
 }
 
-absl::InlinedVector<const Type*, 2> Importer::leaves(ValueRange values) const {
-  absl::InlinedVector<const Type*, 2> all;
+Leaves Importer::leaves(ValueRange values) const {
+  Leaves all;
   for (uint32_t i = 0; i < values.count; ++i) {
     for (const Type* leaf : type(values.first + i).leaves()) all.push_back(leaf);
   }
@@ -123,6 +135,26 @@ Region Importer::function(std::string_view name) {
   }
   reach_depth(depth_ + function.height);
   return function.region;
+}
+
+Tensors Importer::call(Scope& scope, std::string_view name, std::span<const Tensor> arguments) {
+  const Block& body = definition(name).regions[0];
+  std::optional<bool>& is_inlined = functions_.at(name).is_polymorphic;
+  if (!is_inlined) is_inlined = is_polymorphic(body);
+  if (!*is_inlined) return stablehlo::call(scope.builder(), function(name), arguments);
+  ++repeating_;
+  Tensors results = inline_block(scope, body, arguments);
+  --repeating_;
+  return results;
+}
+
+bool Importer::is_polymorphic(const Block& body) const {
+  const auto has_unshaped = [&](ValueRange values) {
+    return std::ranges::any_of(
+        leaves(values), [](const Type* leaf) { return leaf->kind == Type::Kind::kUnshaped; });
+  };
+  return has_unshaped(body.arguments) ||
+         std::ranges::any_of(body.operations, has_unshaped, &Operation::results);
 }
 
 bool Importer::is_in_loop(const Operation& op) {
@@ -178,7 +210,10 @@ void Importer::lower(Scope& scope, const Operation& op) {
   if (op.location != 0) location_ = op.location;
   try {
     Instruction instruction(*this, scope, op, operands(scope, op));
-    bind(op.results, rule_for(op.name)(instruction));
+    require(repeating_ == 0 || ++repeated_operations_ <= kMaxRepeatedOperations,
+            "functions of dynamic shapes unfold into more than {} operations",
+            kMaxRepeatedOperations);
+    bind(op.results, lower_instruction(instruction));
   } catch (const LocatedError&) {
     throw;
   } catch (const Error& error) {
@@ -193,12 +228,13 @@ void Importer::bind(ValueRange values, std::span<const Tensor> arrays) {
   for (ValueId value = values.first; value < values.first + values.count; ++value) {
     const Type& declared = type(value);
     require(declared.leaf_count() <= arrays.size(), "it declares more values than there are");
+    bindings_[value].clear();
     for (const Type* leaf : declared.leaves()) {
       const Tensor array = arrays.front();
       const ArrayType& actual = array.builder->node(array).type;
-      if (leaf->kind != Type::Kind::kForeign && actual != leaf->as_array()) {
+      if (!leaf->admits(actual)) {
         fail(Code::kInvalidArgument, "a value of type {} is declared as {}", to_string(actual),
-             to_string(leaf->array));
+             to_string(*leaf));
       }
       bindings_[value].push_back(array);
       arrays = arrays.subspan(1);

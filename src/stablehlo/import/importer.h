@@ -20,6 +20,7 @@ using graph::Builder;
 using graph::Region;
 using graph::Tensor;
 using Tensors = absl::InlinedVector<Tensor, 2>;
+using Leaves = absl::InlinedVector<const Type*, 2>;
 
 // A function being built. StableHLO's regions see the values around them while the graph's are
 // closed, so what a region uses from outside becomes a further parameter.
@@ -57,7 +58,7 @@ class Importer {
   const Program& program() const { return program_; }
   const Type& type(ValueId value) const { return *program_.value_types[value]; }
   // The arrays of `values`, with tuples flattened.
-  absl::InlinedVector<const Type*, 2> leaves(ValueRange values) const;
+  Leaves leaves(ValueRange values) const;
   // The user's line for the operation being lowered, or else for the nearest one around it.
   const std::string& location() const { return program_.locations[location_]; }
 
@@ -66,8 +67,14 @@ class Importer {
   const Bytes& constant_data(const Elements& elements);
   // Imported when first asked for.
   Region function(std::string_view name);
+  // A function whose shapes depend on its arguments is lowered in place instead.
+  Tensors call(Scope& scope, std::string_view name, std::span<const Tensor> arguments);
   // Whether some loop holds the operation, or calls a function that leads to it.
   bool is_in_loop(const Operation& op);
+
+  // Whether any operation so far waits for the host.
+  bool waits_for_host() const { return waits_for_host_; }
+  void note_waiting() { waits_for_host_ = true; }
 
   // Parameters of the types of the block's arguments.
   Tensors parameters(Scope& scope, const Block& block);
@@ -80,8 +87,10 @@ class Importer {
     Region region;
     int height = 0;  // how deeply it nests
     bool is_started = false;
+    std::optional<bool> is_polymorphic;
   };
 
+  bool is_polymorphic(const Block& body) const;
   void lower(Scope& scope, const Operation& op);
   void reach_depth(int depth);
   void bind(ValueRange values, std::span<const Tensor> arrays);
@@ -95,7 +104,14 @@ class Importer {
   uint32_t location_ = 0;
   int depth_ = 0;
   int deepest_ = 0;
+  bool waits_for_host_ = false;
+  int repeating_ = 0;  // how many calls being lowered in place are around this point
+  int64_t repeated_operations_ = 0;
 };
+
+// A call of `callee`, with the result types that it has.
+Tensors call(Builder& builder, const Region& callee, std::span<const Tensor> arguments);
+std::vector<ArrayType> result_types(const graph::Function& function);
 
 Tensors as_tensors(Builder& builder, std::span<const graph::Value> values);
 graph::Values as_values(std::span<const Tensor> tensors);

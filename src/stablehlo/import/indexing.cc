@@ -3,6 +3,7 @@
 #include <array>
 
 #include "stablehlo/import/combine.h"
+#include "stablehlo/import/known_values.h"
 #include "stablehlo/import/rules.h"
 #include "stablehlo/import/scalar_function.h"
 
@@ -78,13 +79,70 @@ Addressing address(const Dictionary& attributes, const Vocabulary& names, const 
   return result;
 }
 
-Tensors lower_gather(Instruction& op) {
+// The indices' positions, with the axes of the slice between them.
+Dims gathered_shape(const Dictionary& attributes, Tensor indices, const Dims& slice_sizes) {
+  const int64_t rank = std::ssize(slice_sizes);
+  const Dims dropped = join(attributes.axes(kGatherNames.collapsed_axes, rank),
+                            attributes.axes(kGatherNames.operand_batch, rank));
+  const Dims window = pick(slice_sizes, other_axes(rank, dropped));
+  const Dims positions =
+      pick(indices.shape(), other_axes(indices.rank(), {{attributes.integer("index_vector_dim")}}));
+  const Dims both = join(window, positions);
+  const Dims window_axes = attributes.axes(kGatherNames.window_axes, std::ssize(both));
+  require(window_axes.size() == window.size(), "its dimension numbers do not fit its slice sizes");
+  check_shape(both);
+  return pick(both,
+              inverse_permutation(join(window_axes, other_axes(std::ssize(both), window_axes))));
+}
+
+Tensors gather(Instruction& op, const Dims& slice_sizes) {
   const Tensor x = op.operand(0);
-  const ArrayType& type = op.result_type();
+  const ArrayType type = {x.dtype(), gathered_shape(op.attributes(), op.operand(1), slice_sizes)};
   auto [map, starts, start_values] =
       address(op.attributes(), kGatherNames, x.shape(), op.operand(1), type.shape);
   return {{x.builder, x.builder->add(graph::Gather{std::move(map), std::move(starts)},
                                      as_values(joined({&x, 1}, start_values)), type)}};
+}
+
+Tensors lower_gather(Instruction& op) {
+  return gather(op, op.attributes().integers("slice_sizes", op.operand(0).rank()));
+}
+
+Tensors lower_dynamic_gather(Instruction& op) {
+  return gather(op, required_integers(op.operand(2), op.operand(0).rank(), "slice sizes"));
+}
+
+// The axes of the indices, after the batch's, take the place of one of the operand's.
+Tensors lower_index_select(Instruction& op) {
+  const Tensor x = op.operand(0);
+  const Tensor indices = op.operand(1);
+  const auto wrapped = [&](std::string_view name, int64_t rank) {
+    const int64_t axis = op.attributes().integer(name);
+    return axis < 0 ? axis + rank : axis;
+  };
+  const int64_t axis = wrapped("dim", x.rank());
+  const int64_t batch_rank = wrapped("batch_dims", indices.rank());
+  require(batch_rank >= 0 && batch_rank <= std::min(axis, indices.rank()) && axis < x.rank(),
+          "its axes do not fit its operands");
+  AffineMap map = AffineMap::origin(x.rank());
+  Dims shape;
+  Dims index_axes = sequence(batch_rank);
+  for (int64_t a = 0; a < x.rank(); ++a) {
+    if (a != axis) {
+      map.add_axis(a);
+      shape.push_back(x.extent(a));
+      continue;
+    }
+    for (int64_t i = batch_rank; i < indices.rank(); ++i) {
+      map.add_axis(AffineMap::kBroadcast, 0);
+      index_axes.push_back(std::ssize(shape));
+      shape.push_back(indices.extent(i));
+    }
+  }
+  check_shape(shape);
+  const graph::Gather gather = {std::move(map), {{axis}, {x.extent(axis) - 1}}};
+  return {{x.builder,
+           x.builder->add(gather, {x, broadcast(indices, shape, index_axes)}, {x.dtype(), shape})}};
 }
 
 bool overwrites(const graph::Function& combiner) {
@@ -117,10 +175,12 @@ Tensors lower_dynamic_update_slice(Instruction& op) {
 }
 
 constexpr auto kRules = std::to_array<Rule>({
+    {"stablehlo.dynamic_gather", lower_dynamic_gather},
     {"stablehlo.dynamic_slice", lower_dynamic_slice},
     {"stablehlo.dynamic_update_slice", lower_dynamic_update_slice},
     {"stablehlo.gather", lower_gather},
     {"stablehlo.scatter", lower_scatter},
+    {"stablehlo.torch_index_select", lower_index_select},
 });
 
 }  // namespace

@@ -5,7 +5,8 @@
 #include <numbers>
 #include <utility>
 
-#include "runtime/ffi/builtins.h"
+#include "runtime/builtins.h"
+#include "stablehlo/import/host.h"
 #include "stablehlo/import/rules.h"
 
 namespace pronghorn::stablehlo {
@@ -117,14 +118,7 @@ Tensors lower_rng_bit_generator(Instruction& op) {
 
 // 64 bits for each element, different at each call.
 Tensor fresh_bits(Instruction& op, const Dims& shape) {
-  const ArrayType word = {DType::kU64, {}};
-  const runtime::ForeignSpec spec = {.target = std::string(runtime::ffi::kNextStreamTarget),
-                                     .api_version = 1,
-                                     .results = {{word}},
-                                     .location = op.importer().location()};
-  const graph::Library call = {.spec = std::make_shared<const runtime::RoutineSpec>(spec),
-                               .has_effects = true};
-  const Tensor key = {&op.builder(), op.builder().add_tuple(call, {}, {&word, 1})[0]};
+  const Tensor key = call_builtin(op, runtime::kNextKeyTarget, "", {}, {{DType::kU64, {}}})[0];
   return draw_threefry(key, full_like(key, 0), shape, true).bits;
 }
 

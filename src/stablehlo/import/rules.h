@@ -17,12 +17,18 @@ struct Rule {
 using Rules = std::span<const Rule>;
 
 // Each family of operations has a file of its own.
+Rules check_rules();
+Rules chlo_function_rules();
+Rules chlo_rules();
 Rules contraction_rules();
 Rules control_flow_rules();
 Rules convolution_rules();
 Rules custom_call_rules();
 Rules device_rules();
+Rules dynamic_rules();
+Rules einsum_rules();
 Rules elementwise_rules();
+Rules host_rules();
 Rules indexing_rules();
 Rules linear_algebra_rules();
 Rules movement_rules();
@@ -34,6 +40,11 @@ Rules sort_rules();
 
 // Throws UNIMPLEMENTED for an operation that has none.
 Lowering rule_for(std::string_view op_name);
+
+bool has_rule(Rules family, std::string_view op_name);
+
+// Applies the operation's rule, which need not know of bounded axes or quantized types.
+Tensors lower_instruction(Instruction& op);
 
 // The rule of an operation that changes nothing.
 inline Tensors pass_through(Instruction& op) { return op.operands(); }

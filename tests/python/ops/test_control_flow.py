@@ -60,12 +60,13 @@ def test_an_unsupported_op_is_named_with_the_users_line():
     primitive = Primitive("unsupported")
     primitive.def_abstract_eval(lambda x: x)
     mlir.register_lowering(
-        primitive, lambda _, x: [stablehlo.torch_index_select(x.type, x, x, 0, 0)]
+        primitive,
+        lambda _, x: [stablehlo.dynamic_pad(x.type, x, mlir.ir_constant(np.int32(0)), x, x, x)],
     )
     function = jax.jit(lambda x: primitive.bind(x))
     line = inspect.currentframe().f_lineno - 1
-    with pytest.raises(jax.errors.JaxRuntimeError, match=f"index_select at {__file__}:{line}: "):
-        function(np.zeros(2, np.int32))
+    with pytest.raises(jax.errors.JaxRuntimeError, match=f"dynamic_pad at {__file__}:{line}: "):
+        function(np.zeros(1, np.int32))
 
 
 def main_calling(count, last):
@@ -83,8 +84,8 @@ def identity_on(type):
     [
         (main_calling(2, "f0"), "function 'f0' is recursive"),
         (main_calling(300, "end"), "nested more than 256 deep"),
-        (identity_on("tensor<?xf32>"), "dynamic shapes are not supported"),
-        (identity_on("tensor<2x!quant.uniform<i8:f32, 0.5>>"), "quantized types are not supported"),
+        (identity_on("tensor<?xf32>"), r"f32\[\?\] has no bound"),
+        (identity_on("tensor<2x!quant.uniform<i8:f32, 0.5>>"), "cannot return a quantized array"),
         (identity_on(f"tensor<{'1x' * 65}f32>"), "rank 65, and the limit is 64"),
         (identity_on(f"tensor<{2**25}x{2**25}xf32>"), "over the limit"),
     ],

@@ -1,0 +1,1 @@
+"""What clients other than JAX use: text programs, and the rest of PJRT."""
