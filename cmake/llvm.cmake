@@ -10,7 +10,7 @@ function(llvm_config variable)
 endfunction()
 
 llvm_config(llvm_headers --includedir)
-llvm_config(llvm_archives --libfiles nativecodegen runtimedyld)
+llvm_config(llvm_archives --libfiles debuginfodwarf nativecodegen runtimedyld)
 
 add_library(llvm INTERFACE)
 target_include_directories(llvm SYSTEM INTERFACE ${llvm_headers})

@@ -5,7 +5,7 @@ import re
 import warnings
 
 from jax._src import distributed, xla_bridge
-from jaxlib import xla_client
+from jaxlib import _profiler, xla_client
 
 from pronghorn import library_path
 
@@ -23,6 +23,7 @@ def initialize() -> None:
         api = xla_client.load_pjrt_plugin_dynamically(_PLUGIN_NAME, str(library_path()))
         xla_client.initialize_pjrt_plugin(_PLUGIN_NAME)
         foreign.connect(api)
+        _profiler.register_plugin_profiler(api)
         jax_gaps.close()
         fork.support_children(_make_client)
     except Exception as error:

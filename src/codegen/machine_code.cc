@@ -30,8 +30,8 @@ constexpr size_t kMinBatchSize = 60;
 std::string symbol_for(const loops::Function& function, const Target& target) {
   const auto instructions = std::as_bytes(std::span(function.instructions));
   const auto masks = std::as_bytes(std::span(function.masks));
-  XXH3_state_t state;
-  XXH3_128bits_reset(&state);
+  XXH3_state_t state{};
+  XXH3_128bits_reset_withSeed(&state, function.origins.empty() ? 0 : 1);  // has a line table
   XXH3_128bits_update(&state, instructions.data(), instructions.size());
   XXH3_128bits_update(&state, masks.data(), masks.size());
   const XXH128_hash_t hash = XXH3_128bits_digest(&state);

@@ -83,7 +83,8 @@ struct Session {
 
 }  // namespace
 
-std::string compile_object(std::span<const Definition> definitions, const Target& target) {
+std::string compile_object(std::span<const Definition> definitions, const Target& target,
+                           const std::function<void(llvm::Module&)>& extend) {
   const bool optimises = definitions[0].function->is_hot;
   std::unique_ptr<llvm::TargetMachine>& threads_machine = machine_for(target, optimises);
   const AbandonOnThrow machine_guard(threads_machine);
@@ -95,6 +96,7 @@ std::string compile_object(std::span<const Definition> definitions, const Target
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
   for (const auto& [symbol, function] : definitions) translate(*function, symbol, target, module);
+  if (extend) extend(module);
 
   if (optimises) passes.add(llvm::createSROAPass());
   PRONGHORN_CHECK(

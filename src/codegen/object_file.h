@@ -1,10 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
 #include "base/target.h"
 #include "loops/code.h"
+
+namespace llvm {
+class Module;
+}
 
 namespace pronghorn::codegen {
 
@@ -14,6 +19,8 @@ struct Definition {
 };
 
 // A relocatable object that defines these functions, which must be all hot or all cold.
-std::string compile_object(std::span<const Definition> definitions, const Target& target);
+// `extend`, if given, may add to their module first.
+std::string compile_object(std::span<const Definition> definitions, const Target& target,
+                           const std::function<void(llvm::Module&)>& extend = nullptr);
 
 }  // namespace pronghorn::codegen

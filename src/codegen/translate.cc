@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "codegen/line_table.h"
 #include "codegen/primitives.h"
 #include "maths/library.h"
 
@@ -36,8 +37,11 @@ class Translator {
 
   void run() {
     values_.reserve(source_.instructions.size());
-    for (const Instruction& instruction : source_.instructions)
+    const LineMarker lines(source_, *function_);
+    for (const Instruction& instruction : source_.instructions) {
+      lines.mark(b_, static_cast<loops::Ref>(values_.size()));
       values_.push_back(emit(instruction));
+    }
     b_.CreateRet(b_.getInt32(0));
   }
 
@@ -169,7 +173,7 @@ class Translator {
 
   // The library takes scalars and whole vectors, so other widths go piece by piece.
   Value* call_library(const Instruction& i, Value* a, Value* b) {
-    if (i.lanes > 1 && !maths::library_takes_vectors(i.primitive)) {
+    if (i.lanes > 1 && !maths::library_takes_vectors(i.primitive, target_)) {
       return call_library_by_lane(i, a, b);
     }
     const int width = byte_width(i.dtype);

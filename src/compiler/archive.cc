@@ -1,60 +1,18 @@
 #include "compiler/archive.h"
 
-#include <cereal/archives/binary.hpp>
-#include <cereal/types/memory.hpp>
-#include <cereal/types/optional.hpp>
-#include <cereal/types/string.hpp>
-#include <cereal/types/variant.hpp>
-#include <cereal/types/vector.hpp>
 #include <sstream>
+
+#include "runtime/archive.h"
 
 namespace cereal {
 
-using namespace pronghorn;
-using namespace pronghorn::runtime;
-using Writer = BinaryOutputArchive;
-using Reader = BinaryInputArchive;
-
-// A structured binding must name every field, so adding one to a struct breaks the build here.
-#define PRONGHORN_FIELDS(Type, ...)           \
-  template <typename Archive>                 \
-  void serialize(Archive& archive, Type& x) { \
-    auto& [__VA_ARGS__] = x;                  \
-    archive(__VA_ARGS__);                     \
-  }
-
-PRONGHORN_FIELDS(ArrayType, dtype, shape)
 PRONGHORN_FIELDS(ProgramStats, flops, transcendentals, accessed, arena, constants, code)
 PRONGHORN_FIELDS(DeviceCounts, replicas, partitions)
 PRONGHORN_FIELDS(Division, pieces, addends, partitions)
 PRONGHORN_FIELDS(Signature, name, parameters, results, devices, communicates, waits_for_host)
 PRONGHORN_FIELDS(Signature::Array, type, layout, is_token, memory_kind, division, dynamic_axes,
                  tiles, is_packed)
-PRONGHORN_FIELDS(SortSpec, keys, outputs)
-PRONGHORN_FIELDS(SortSpec::Key, order, descending)
-PRONGHORN_FIELDS(FftSpec, kind, lengths)
-PRONGHORN_FIELDS(ContractionSpec, batch, m, n, k)
-PRONGHORN_FIELDS(ContractionSpec::Axis, extent, lhs, rhs, result)
-PRONGHORN_FIELDS(Attribute, name, value)
-PRONGHORN_FIELDS(Attribute::Numbers, dtype, is_array, bytes)
-PRONGHORN_FIELDS(ForeignSpec, target, version, attributes, opaque, operands, results, location)
-PRONGHORN_FIELDS(ForeignSpec::Argument, type, is_token)
-PRONGHORN_FIELDS(ExchangeSpec, kind, groups, sources)
-PRONGHORN_FIELDS(CallTable, sites, procedures)
-PRONGHORN_FIELDS(CallTable::Argument, slot, offset, tile_step)
-PRONGHORN_FIELDS(CallTable::Kernel, function, range, grain, stint)
-PRONGHORN_FIELDS(CallTable::Segment, function)
-PRONGHORN_FIELDS(CallTable::Tiles, procedure, count, is_divisible)
-PRONGHORN_FIELDS(CallTable::Pace, event)
-PRONGHORN_FIELDS(CallTable::RoutineCall, spec, operands, results)
-PRONGHORN_FIELDS(CallTable::Site, callee, arguments)
-PRONGHORN_FIELDS(CallTable::Procedure, function, arena_bytes, constants, guard_pages)
-#undef PRONGHORN_FIELDS
 
-template <typename Archive>
-void serialize(Archive& /*archive*/, TopKSpec& /*spec*/) {}
-template <typename Archive>
-void serialize(Archive& /*archive*/, DeviceIndexSpec& /*spec*/) {}
 template <typename Archive>
 void serialize(Archive& archive, Signature::Parameter& parameter) {
   archive(static_cast<Signature::Array&>(parameter), parameter.donated);
@@ -62,20 +20,6 @@ void serialize(Archive& archive, Signature::Parameter& parameter) {
 template <typename Archive>
 void serialize(Archive& archive, Signature::Result& result) {
   archive(static_cast<Signature::Array&>(result), result.aliased_parameter);
-}
-
-void save(Writer& archive, const Dims& dims) { archive(std::vector(dims.begin(), dims.end())); }
-void load(Reader& archive, Dims& dims) {
-  std::vector<int64_t> values;
-  archive(values);
-  dims.assign(values.begin(), values.end());
-}
-
-void save(Writer& archive, const Bytes& bytes) { archive(std::string(bytes.text())); }
-void load(Reader& archive, Bytes& bytes) {
-  std::string text;
-  archive(text);
-  bytes = Bytes(std::as_bytes(std::span(text)));
 }
 
 }  // namespace cereal

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "codegen/line_table.h"
 #include "compiler/measure.h"
 #include "compiler/trace.h"
 #include "graph/printer.h"
-#include "schedule/lower.h"
 #include "schedule/scheduler.h"
 #include "schedule/tiling/tiling.h"
 #include "stablehlo/reader.h"
@@ -18,7 +18,7 @@
 
 namespace pronghorn {
 
-Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
+LoweredProgram lower_program(std::string_view stablehlo, const Target& target) {
   using namespace transform;
   const Trace trace;
   graph::Module module = trace.run(
@@ -47,11 +47,20 @@ Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
       "schedule", [&] { return schedule::schedule(module, options); },
       [](const auto& main) { return to_string(*main); });
   schedule::Lowered lowered = trace.run(
-      "lower", [&] { return schedule::lower(*plan, target); },
+      "lower",
+      [&] { return schedule::lower(*plan, target, {module.signature.name, module.locations}); },
       [](const schedule::Lowered& result) { return to_string(result); });
-  std::vector<codegen::MachineCode> code = trace.run(
+  return {std::move(module), std::move(lowered)};
+}
+
+Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
+  LoweredProgram program = lower_program(stablehlo, target);
+  graph::Module& module = program.module;
+  schedule::Lowered& lowered = program.lowered;
+  std::vector<codegen::MachineCode> code = Trace().run(
       "generate", [&] { return codegen::generate(lowered.functions, target); },
       [](const auto& all) { return fmt::format("{} bytes of objects", code_bytes(all)); });
+  lowered.table.sources->stretches = codegen::find_stretches(lowered.functions, code);
 
   const ProgramStats stats = measure(*module.main, lowered.table, code);
   return {std::move(module.signature), stats, std::move(lowered.table), std::move(code)};

@@ -7,7 +7,9 @@
 #include "base/target.h"
 #include "codegen/machine_code.h"
 #include "compiler/stats.h"
+#include "graph/graph.h"
 #include "runtime/program.h"
+#include "schedule/lower.h"
 
 namespace pronghorn {
 
@@ -18,6 +20,15 @@ struct Compiled {
   runtime::CallTable table;
   std::vector<codegen::MachineCode> code;  // by function
 };
+
+// What code generation starts from.
+struct LoweredProgram {
+  graph::Module module;
+  schedule::Lowered lowered;
+};
+
+// Runs every stage before code generation, in order. Throws Error.
+LoweredProgram lower_program(std::string_view stablehlo, const Target& target);
 
 // Runs every stage, in order. Throws Error.
 Compiled run_pipeline(std::string_view stablehlo, const Target& target);

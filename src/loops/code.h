@@ -74,6 +74,12 @@ static_assert(std::has_unique_object_representations_v<Instruction>);
 
 inline constexpr int kMaxLanes = 128;
 
+// The step of the source map, and the user's line, that an instruction was made for.
+struct Origin {
+  uint32_t step = 0;
+  uint32_t location = 0;
+};
+
 // Has the signature runtime::Entry, and holds no address.
 struct Function {
   std::vector<Instruction> instructions;
@@ -82,6 +88,8 @@ struct Function {
   bool is_hot = true;
   // What dumps and profilers call it.
   std::string label;
+  // By instruction, or empty unless the program is being profiled.
+  std::vector<Origin> origins;
 };
 
 std::string to_string(const Function& function);

@@ -9,7 +9,7 @@
 
 namespace pronghorn::loops {
 
-CodeBuilder::CodeBuilder() : blocks_(1), open_{0} {}
+CodeBuilder::CodeBuilder(const Target& target) : target_(target), blocks_(1), open_{0} {}
 
 std::optional<Scalar> CodeBuilder::constant_value(Ref ref) const {
   const Instruction& instruction = instructions_[ref];
@@ -20,6 +20,7 @@ std::optional<Scalar> CodeBuilder::constant_value(Ref ref) const {
 Ref CodeBuilder::place(const Instruction& instruction, size_t depth) {
   const auto ref = static_cast<Ref>(instructions_.size());
   instructions_.push_back(instruction);
+  origins_.push_back(origin_);
   depths_.push_back(static_cast<uint16_t>(depth));
   block_of_.push_back(open_[depth]);
   blocks_[open_[depth]].body.push_back(ref);
@@ -211,6 +212,7 @@ Function CodeBuilder::finish() && {
   for (Ref ref : order) {
     if (!live[ref]) continue;
     renamed[ref] = static_cast<Ref>(function.instructions.size());
+    function.origins.push_back(origins_[ref]);
     for (Ref& operand : function.instructions.emplace_back(instructions_[ref]).operands) {
       if (operand != kNoRef) operand = renamed[operand];
     }

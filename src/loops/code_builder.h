@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/target.h"
 #include "loops/code.h"
 
 namespace pronghorn::loops {
@@ -22,7 +23,11 @@ struct Pointer {
 // loops that it does not depend on, so that LLVM need do none of that.
 class CodeBuilder {
  public:
-  CodeBuilder();
+  explicit CodeBuilder(const Target& target);
+
+  const Target& target() const { return target_; }
+  // Of the instructions added from now on.
+  Origin& origin() { return origin_; }
 
   const Instruction& operator[](Ref ref) const { return instructions_[ref]; }
   int lanes(Ref ref) const { return instructions_[ref].lanes; }
@@ -82,7 +87,10 @@ class CodeBuilder {
   Ref operation(Opcode opcode, Primitive op, DType dtype, std::array<Ref, 3> operands);
   void flatten(const Block& block, std::vector<Ref>& order) const;
 
+  const Target& target_;
+  Origin origin_;
   std::vector<Instruction> instructions_;
+  std::vector<Origin> origins_;
   std::vector<uint16_t> depths_;
   std::vector<uint32_t> block_of_;
   std::vector<Block> blocks_;

@@ -50,6 +50,7 @@ struct Nest {
     absl::InlinedVector<Id, 3> operands;
     uint64_t bits = 0;
     uint32_t array = 0;
+    graph::Location location = 0;
     Index index;
   };
 
@@ -70,6 +71,7 @@ struct Nest {
     graph::Region combiner;
     Id guard = kNone;
     bool reorderable = false;
+    graph::Location location = 0;
   };
 
   int64_t points() const;

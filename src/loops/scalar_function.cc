@@ -102,7 +102,7 @@ class Inliner {
 
 Ref emit_primitive(CodeBuilder& code, Primitive op, DType result, std::span<const Ref> operands) {
   if (needs_library(op, result)) {
-    if (const graph::Function* definition = maths::definition(op, result)) {
+    if (const graph::Function* definition = maths::definition(op, result, code.target())) {
       return Inliner(code, *definition, true).run(operands)[0];
     }
   }

@@ -201,6 +201,7 @@ class Vectorizer {
     next_accumulator_ = 0;
     for (size_t id = 0; id < refs_.size(); ++id) refs_[id] = evaluate(nest_.expressions[id]);
     for (const Output& output : nest_.outputs) {
+      code_.origin().location = output.location;
       Refs values;
       for (const Nest::Target& target : output.targets) values.push_back(refs_[target.value]);
       if (output.kind == Output::Kind::kReduction) {
@@ -216,6 +217,7 @@ class Vectorizer {
   }
 
   Ref evaluate(const Expression& e) {
+    code_.origin().location = e.location;
     Refs operands;
     for (Nest::Id operand : e.operands) operands.push_back(refs_[operand]);
     switch (e.kind) {

@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/target.h"
 #include "maths/arithmetic.h"
 #include "maths/formulas.h"
 
@@ -14,14 +13,14 @@ namespace {
 
 using enum Primitive;
 
-std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y) {
+std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y, bool has_fma) {
   if (op == kRsqrt) return 1 / sqrt(x);
-  if (op == kLogistic && !host_target().has_fma) {
+  if (op == kLogistic && !has_fma) {
     // exp(-x) would overflow where the result is still subnormal.
     const Tensor small = apply(kExp, -abs(x));
     return select(x < 0, small, full_like(x, 1)) / (small + 1);
   }
-  if (!host_target().has_fma) return std::nullopt;
+  if (!has_fma) return std::nullopt;
   switch (op) {
     case kRem: return rem(x, y);
     case kExp: return exp(x);
@@ -44,17 +43,17 @@ std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y) {
   }
 }
 
-graph::Region build(Primitive op, DType dtype) {
+graph::Region build(Primitive op, DType dtype, bool has_fma) {
   graph::Builder builder;
   const Tensor x{&builder, builder.parameter({dtype})};
   const Tensor y = info(op).arity == 2 ? Tensor{&builder, builder.parameter({dtype})} : x;
-  const std::optional<Tensor> result = formula(op, x, y);
+  const std::optional<Tensor> result = formula(op, x, y, has_fma);
   return result ? std::move(builder).finish({&result->value, 1}) : nullptr;
 }
 
 }  // namespace
 
-const graph::Function* definition(Primitive op, DType dtype) {
+const graph::Function* definition(Primitive op, DType dtype, const Target& target) {
   if ((dtype != DType::kF32 && dtype != DType::kF64) || !(is_elementary(op) || op == kRem)) {
     return nullptr;
   }
@@ -63,9 +62,10 @@ const graph::Function* definition(Primitive op, DType dtype) {
     graph::Region function;
   };
   // Never destroyed, since another thread may be compiling when the process exits.
-  static auto& entries = *new std::array<std::array<Entry, 2>, kPrimitives.size()>;
-  Entry& entry = entries[static_cast<size_t>(op)][dtype == DType::kF64 ? 1 : 0];
-  std::call_once(entry.built, [&] { entry.function = build(op, dtype); });
+  static auto& entries = *new std::array<std::array<Entry, 4>, kPrimitives.size()>;
+  Entry& entry =
+      entries[static_cast<size_t>(op)][(dtype == DType::kF64 ? 1 : 0) + (target.has_fma ? 2 : 0)];
+  std::call_once(entry.built, [&] { entry.function = build(op, dtype, target.has_fma); });
   return entry.function.get();
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/dtype.h"
 #include "base/primitive.h"
+#include "base/target.h"
 #include "graph/graph.h"
 
 namespace pronghorn::maths {
@@ -10,7 +11,7 @@ namespace pronghorn::maths {
 // is a rank-0 function of Parameter, ScalarConstant and Elementwise nodes, and lives for ever.
 //
 // Inside it, an elementary primitive or a float kRem means the library's function, and the call in
-// select(p, call, y) is rare enough to be worth a branch. It has kFma only if the host does.
-const graph::Function* definition(Primitive op, DType dtype);
+// select(p, call, y) is rare enough to be worth a branch. It has kFma only if the target does.
+const graph::Function* definition(Primitive op, DType dtype, const Target& target);
 
 }  // namespace pronghorn::maths

@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/target.h"
 
 // The functions for which definitions need SLEEF. These are its variants that are within one ulp,
 // use FMA, and agree at every width.
@@ -38,12 +37,15 @@ std::string symbol_name(Primitive op, DType dtype, int lanes) {
   return fmt::format("pronghorn_{}_{}x{}", info(op).name, name(dtype), lanes);
 }
 
-// The variants are for f32 and then f64: a scalar, and 128, 256 and 512 bits.
+// The variants are for f32 and then f64: a scalar, and 128, 256 and 512 bits. Code for any target
+// calls the scalar, so a host that cannot run it keeps the C library's.
 void add_widths(Addresses& addresses, Primitive op, const std::array<Address, 8>& variants) {
   const Address* variant = variants.data();
   for (const DType dtype : {DType::kF32, DType::kF64}) {
     for (const int bits : {bit_width(dtype), 128, 256, 512}) {
-      addresses[symbol_name(op, dtype, bits / bit_width(dtype))] = *variant++;
+      const int lanes = bits / bit_width(dtype);
+      if (lanes > 1 || host_target().has_fma) addresses[symbol_name(op, dtype, lanes)] = *variant;
+      ++variant;
     }
   }
 }
@@ -85,7 +87,6 @@ Addresses host_library() {
   unary(kAsinh, asinhf, asinh);
   unary(kAcosh, acoshf, acosh);
   unary(kAtanh, atanhf, atanh);
-  if (!host_target().has_fma) return addresses;
 #define PRONGHORN_VARIANT(name, type, isa) Sleef_finz_##name##type##_u10##isa,
 #define PRONGHORN_FUNCTION(op, name) \
   add_widths(addresses, op, {PRONGHORN_SLEEF_VARIANTS(PRONGHORN_VARIANT, name)});
@@ -97,8 +98,8 @@ Addresses host_library() {
 
 }  // namespace
 
-bool library_takes_vectors(Primitive op) {
-  return library_address(symbol_name(op, DType::kF32, 4)) != nullptr;
+bool library_takes_vectors(Primitive op, const Target& target) {
+  return target.has_fma && library_address(symbol_name(op, DType::kF32, 4)) != nullptr;
 }
 
 std::string library_symbol(Primitive op, DType dtype, int lanes) {

@@ -5,11 +5,12 @@
 
 #include "base/dtype.h"
 #include "base/primitive.h"
+#include "base/target.h"
 
 namespace pronghorn::maths {
 
-// Whether there are symbols for whole vectors too, from 128 bits up to the host's width.
-bool library_takes_vectors(Primitive op);
+// Whether there are symbols for whole vectors too, from 128 bits up to the target's width.
+bool library_takes_vectors(Primitive op, const Target& target);
 
 // The C function that computes an elementary primitive or a float kRem. Every width gives the same
 // bits. There is none for kRsqrt and kLogistic, which always have a definition.

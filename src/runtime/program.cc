@@ -8,6 +8,7 @@
 #include "base/overloaded.h"
 #include "runtime/allocator.h"
 #include "runtime/attention.h"
+#include "runtime/observer.h"
 #include "runtime/thread_pool.h"
 
 namespace pronghorn::runtime {
@@ -34,6 +35,13 @@ void look_up(const Run& run) {
   if (run.attention->load(std::memory_order_relaxed) != 0) runtime::look_up();
 }
 
+template <typename Work>
+void observed(const Program& program, uint32_t step, const Work& work) {
+  Observer* observer = current_observer.load(std::memory_order_acquire);
+  if (observer == nullptr || step == SourceMap::kNone) return work();
+  observer->observe(program, step, work);
+}
+
 void call(Entry function, void* const* frame, Run& run) {
   if (function(frame, 0, 0, &run) != 0) std::rethrow_exception(run.error);
 }
@@ -54,6 +62,7 @@ Program::Program(CallTable table, std::vector<Entry> functions)
     routines_[site] =
         std::visit([&](const auto& spec) { return make_routine(spec, types); }, routine->spec);
   }
+  if (Observer* observer = current_observer) observer->loaded(*this);
 }
 
 void Program::run(Context& context, std::span<void* const> arguments) const {
@@ -79,12 +88,13 @@ void Program::run_tiles(Context& context, const CallTable::Procedure& procedure,
     for (size_t i = 0; i < steps.size(); ++i) {
       frame[i] = static_cast<std::byte*>(arguments[i]) + tile * steps[i].tile_step;
     }
-    call(functions_[procedure.function], frame.data(), run);
+    observed(*this, procedure.step,
+             [&] { call(functions_[procedure.function], frame.data(), run); });
   }
 }
 
 void Program::launch(Run& run, void* const* frame, int64_t site) const {
-  const auto& [callee, places] = table_.sites[site];
+  const auto& [callee, places, step] = table_.sites[site];
   Frame arguments;
   arguments.reserve(places.size());
   for (const CallTable::Argument& place : places) {
@@ -128,7 +138,10 @@ void Program::launch(Run& run, void* const* frame, int64_t site) const {
 }
 
 int32_t pronghorn_launch(Run* run, void* const* frame, int64_t site) noexcept {
-  return status_of(*run, [&] { run->program->launch(*run, frame, site); });
+  const Program& program = *run->program;
+  return status_of(*run, [&] {
+    observed(program, program.table().sites[site].step, [&] { program.launch(*run, frame, site); });
+  });
 }
 
 int32_t pronghorn_attend(Run* run) noexcept {

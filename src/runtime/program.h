@@ -12,6 +12,7 @@
 #include "runtime/context.h"
 #include "runtime/pacer.h"
 #include "runtime/routine.h"
+#include "runtime/source_map.h"
 
 namespace pronghorn::runtime {
 
@@ -69,11 +70,13 @@ struct CallTable {
   struct Site {
     std::variant<Kernel, Segment, Tiles, RoutineCall, Pace> callee;
     std::vector<Argument> arguments;
+    uint32_t step = SourceMap::kNone;  // which only a Pace lacks
   };
 
   // Its frame is its arguments, then an arena, then its constants.
   struct Procedure {
     uint32_t function = 0;
+    uint32_t step = 0;
     int64_t arena_bytes = 0;
     std::vector<Bytes> constants;
     std::vector<int64_t> guard_pages;  // offsets in the arena, under PRONGHORN_GUARD
@@ -81,6 +84,7 @@ struct CallTable {
 
   std::vector<Site> sites;
   std::vector<Procedure> procedures;  // the last is the program's entry
+  std::shared_ptr<SourceMap> sources;
 };
 
 // Machine code joined with its call table, ready to run on any number of threads at once.
@@ -89,6 +93,7 @@ class Program {
   Program(CallTable table, std::vector<Entry> functions);
 
   const CallTable& table() const { return table_; }
+  Entry function(uint32_t number) const { return functions_[number]; }
   // Throws Error.
   void run(Context& context, std::span<void* const> arguments) const;
   void launch(Run& run, void* const* frame, int64_t site) const;

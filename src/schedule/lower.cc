@@ -10,7 +10,9 @@
 #include "base/overloaded.h"
 #include "loops/code_builder.h"
 #include "loops/vectorize.h"
+#include "runtime/observer.h"
 #include "schedule/arena.h"
+#include "schedule/describe.h"
 #include "schedule/guarded_arena.h"
 #include "schedule/partition.h"
 
@@ -21,6 +23,7 @@ using loops::CodeBuilder;
 using loops::Opcode;
 using loops::Pointer;
 using runtime::CallTable;
+using runtime::SourceMap;
 
 // A loop's state is copied into registers if it is no larger than this.
 constexpr int64_t kMaxCachedBytes = 128;
@@ -39,19 +42,31 @@ int64_t stint_of(const loops::Strategy& strategy) {
 struct Output {
   const Target& target;
   HeatMap heat;
+  bool keeps_origins;
   Lowered lowered;
   absl::flat_hash_map<const Procedure*, uint32_t> procedures;
   int64_t threaded_sites = 0;
 
-  uint32_t add_function(CodeBuilder code, std::string label, bool is_hot = true) {
-    lowered.functions.push_back(std::move(code).finish());
-    lowered.functions.back().is_hot = is_hot;
-    lowered.functions.back().label = std::move(label);
-    return static_cast<uint32_t>(lowered.functions.size() - 1);
+  SourceMap& sources() const { return *lowered.table.sources; }
+
+  // It is its own counter, as a step is that the runtime calls.
+  uint32_t add_step(SourceMap::Step step, uint32_t outer_location) const {
+    if (step.location == 0) step.location = outer_location;
+    step.counter = static_cast<uint32_t>(sources().steps.size());
+    step.times = 1;
+    return sources().steps.emplace_back(std::move(step)).counter;
+  }
+
+  uint32_t add_function(CodeBuilder code, uint32_t step, bool is_hot = true) {
+    loops::Function& function = lowered.functions.emplace_back(std::move(code).finish());
+    function.is_hot = is_hot;
+    function.label = sources().name_of(sources().steps[step]);
+    if (!keeps_origins) function.origins = {};
+    return sources().steps[step].function = static_cast<uint32_t>(lowered.functions.size() - 1);
   }
 };
 
-uint32_t lower_procedure(Output& output, const Procedure& procedure);
+uint32_t lower_procedure(Output& output, const Procedure& procedure, uint32_t location);
 
 class ProcedureLowering {
  public:
@@ -77,15 +92,18 @@ class ProcedureLowering {
     }
   }
 
-  CallTable::Procedure run() && {
+  CallTable::Procedure run(uint32_t location) && {
     const Block& body = procedure_.body;
     if (!body.empty() && partition_.segment_at(body[0]).size() == body.size()) {
-      entry_.function = lower_segment(body);
+      entry_.step = add_segment_step(body, location);
+      entry_.function = lower_segment(body, entry_.step);
     } else {
-      Unit driver{.is_driver = true};
+      entry_.step = output_.add_step({"driver"}, location);
+      Unit driver = start_unit(entry_.step);
+      driver.is_driver = true;
       emit_steps(driver, body);
       const bool is_short = driver.code.size() <= kMaxOptimisedDriver;
-      entry_.function = output_.add_function(std::move(driver.code), "driver", is_short);
+      entry_.function = output_.add_function(std::move(driver.code), entry_.step, is_short);
     }
     return std::move(entry_);
   }
@@ -94,9 +112,28 @@ class ProcedureLowering {
   // A function being written.
   struct Unit {
     CodeBuilder code;
+    uint32_t step;
+    // How often each call runs the code being written, or 0 if that depends on the data.
+    int64_t times = 1;
     bool is_driver = false;
     absl::flat_hash_map<BufferId, loops::Ref> variables;
   };
+
+  Unit start_unit(uint32_t step) const {
+    Unit unit{CodeBuilder(output_.target), step};
+    unit.code.origin().step = step;
+    return unit;
+  }
+
+  // Of the step whose code is being written.
+  uint32_t location(Unit& unit) const {
+    return output_.sources().steps[unit.code.origin().step].location;
+  }
+
+  uint32_t add_segment_step(std::span<const Step> steps, uint32_t outer_location) const {
+    const bool is_loop = std::holds_alternative<Repeat>(steps[0].action);
+    return output_.add_step({is_loop ? "loop" : "segment", steps[0].location}, outer_location);
+  }
 
   loops::Ref home_pointer(Unit& unit, BufferId buffer) const {
     return unit.code.offset(unit.code.slot(homes_[buffer].slot),
@@ -114,8 +151,8 @@ class ProcedureLowering {
     return {unit.code.slot(home.slot), loops::kNoRef, home.offset + at.bytes};
   }
 
-  CallTable::Site site_for(const Step& step) const {
-    CallTable::Site site;
+  CallTable::Site site_for(const Step& step, uint32_t described) const {
+    CallTable::Site site{.step = described};
     for (const Address& at : step.arrays) {
       site.arguments.push_back(homes_[at.buffer]);
       site.arguments.back().offset += at.bytes;
@@ -130,7 +167,7 @@ class ProcedureLowering {
   }
 
   // Constant offsets move from the code to the call, so that nests on different slices are equal.
-  CallTable::Site kernel_site(const Step& step, const loops::Nest& nest) {
+  CallTable::Site kernel_site(const Step& step, const loops::Nest& nest, uint32_t described) {
     std::vector<int64_t> first_offsets(nest.arrays.size());
     for (const loops::Nest::Expression& e : nest.expressions) {
       if (e.kind == loops::Nest::Expression::Kind::kLoad) first_offsets[e.array] = e.index.constant;
@@ -139,8 +176,8 @@ class ProcedureLowering {
       for (const auto& target : written.targets)
         first_offsets[target.array] = target.offset.constant;
     }
-    CallTable::Site site = site_for(step);
-    CodeBuilder code;
+    CallTable::Site site = site_for(step, described);
+    CodeBuilder code = start_unit(described).code;
     std::vector<Pointer> bases;
     for (size_t i = 0; i < nest.arrays.size(); ++i) {
       const int64_t bytes = first_offsets[i] * byte_width(nest.arrays[i].dtype);
@@ -149,9 +186,8 @@ class ProcedureLowering {
     }
     const loops::Strategy& strategy = partition_.nest(step).strategy;
     vectorize(code, nest, strategy, bases);
-    site.callee =
-        CallTable::Kernel{output_.add_function(std::move(code), "kernel " + summary(nest)),
-                          strategy.range, strategy.grain, stint_of(strategy)};
+    site.callee = CallTable::Kernel{output_.add_function(std::move(code), described),
+                                    strategy.range, strategy.grain, stint_of(strategy)};
     return site;
   }
 
@@ -169,8 +205,8 @@ class ProcedureLowering {
     }
   }
 
-  uint32_t lower_segment(std::span<const Step> steps) {
-    Unit unit;
+  uint32_t lower_segment(std::span<const Step> steps, uint32_t described) {
+    Unit unit = start_unit(described);
     std::map<BufferId, bool> state;
     const bool is_loop = std::holds_alternative<Repeat>(steps[0].action);
     if (is_loop) {
@@ -190,7 +226,7 @@ class ProcedureLowering {
       unit.code.perform(Opcode::kCopy, home_pointer(unit, buffer), unit.variables[buffer],
                         procedure_.buffers[buffer].bytes);
     }
-    return output_.add_function(std::move(unit.code), is_loop ? "loop" : "segment");
+    return output_.add_function(std::move(unit.code), described);
   }
 
   void emit_steps(Unit& unit, std::span<const Step> steps) {
@@ -198,20 +234,44 @@ class ProcedureLowering {
       const auto segment =
           unit.is_driver ? partition_.segment_at(steps[0]) : std::span<const Step>();
       if (segment.empty()) {
-        unit.code.fence();
-        std::visit([&](const auto& action) { emit(unit, steps[0], action); }, steps[0].action);
+        emit_step(unit, steps[0]);
       } else {
-        launch(unit, {CallTable::Segment{lower_segment(segment)}});
+        const uint32_t described = add_segment_step(segment, location(unit));
+        launch(unit, {CallTable::Segment{lower_segment(segment, described)}, {}, described});
       }
       steps = steps.subspan(std::max<size_t>(segment.size(), 1));
     }
+  }
+
+  void emit_step(Unit& unit, const Step& step) {
+    const uint32_t described = output_.add_step(describe(procedure_, step), location(unit));
+    SourceMap::Step& description = output_.sources().steps[described];
+    if (std::holds_alternative<RunNest>(step.action)) {
+      description.cycles = static_cast<double>(partition_.nest(step).strategy.cycles);
+    }
+    if (partition_.is_inline(step) || !blocks_of(step).empty()) {
+      description.counter = unit.step;
+      description.times = unit.times;
+    }
+    unit.code.fence();
+    const loops::Origin outer = std::exchange(unit.code.origin(), {described});
+    std::visit([&](const auto& action) { emit(unit, step, action); }, step.action);
+    unit.code.origin() = outer;
+  }
+
+  // `times` is how often the block runs for each run of what is around it, or 0 if that varies.
+  void emit_block(Unit& unit, const Block& block, int64_t times) {
+    const int64_t outer = unit.times;
+    if (__builtin_mul_overflow(outer, times, &unit.times)) unit.times = 0;
+    emit_steps(unit, block);
+    unit.times = outer;
   }
 
   void emit(Unit& unit, const Step& step, const RunNest& run) {
     output_.threaded_sites += partition_.may_use_threads(step) ? 1 : 0;
     const Partition::NestInfo& info = partition_.nest(step);
     const loops::Nest& nest = info.jammed ? *info.jammed : run.nest;
-    if (info.is_kernel) return launch(unit, kernel_site(step, nest));
+    if (info.is_kernel) return launch(unit, kernel_site(step, nest, unit.code.origin().step));
     std::vector<Pointer> bases;
     bases.reserve(step.arrays.size());
     for (const Address& at : step.arrays) bases.push_back(pointer(unit, at));
@@ -219,17 +279,17 @@ class ProcedureLowering {
   }
 
   void emit(Unit& unit, const Step& step, const RunRoutine& run) {
-    CallTable::Site site = site_for(step);
+    CallTable::Site site = site_for(step, unit.code.origin().step);
     site.callee = run.call;
     output_.threaded_sites += partition_.may_use_threads(step) ? 1 : 0;
     launch(unit, std::move(site));
   }
 
   void emit(Unit& unit, const Step& step, const RunProcedure& run) {
-    CallTable::Site site = site_for(step);
+    CallTable::Site site = site_for(step, unit.code.origin().step);
     for (size_t i = 0; i < step.arrays.size(); ++i) site.arguments[i].tile_step = run.tile_steps[i];
     const int64_t threaded_before = output_.threaded_sites;
-    const uint32_t callee = lower_procedure(output_, *run.procedure);
+    const uint32_t callee = lower_procedure(output_, *run.procedure, location(unit));
     site.callee = CallTable::Tiles{callee, run.tiles, output_.threaded_sites > threaded_before};
     launch(unit, std::move(site));
   }
@@ -241,11 +301,11 @@ class ProcedureLowering {
     pace(CallTable::Pace::Event::kEnter);
     unit.code.open(Opcode::kLoop);
     pace(CallTable::Pace::Event::kTrip);
-    emit_steps(unit, repeat.condition);
+    emit_block(unit, repeat.condition, repeat.trips);
     unit.code.fence();
     unit.code.perform(Opcode::kBreakUnless,
                       unit.code.reload(pointer(unit, step.arrays[0]), DType::kBool, 1));
-    emit_steps(unit, repeat.body);
+    emit_block(unit, repeat.body, repeat.trips);
     unit.code.close();
     pace(CallTable::Pace::Event::kLeave);
   }
@@ -255,7 +315,7 @@ class ProcedureLowering {
     unit.code.open(Opcode::kSwitch, index, loops::kNoRef, std::ssize(choose.branches));
     for (const Block& branch : choose.branches) {
       unit.code.open(Opcode::kBranch);
-      emit_steps(unit, branch);
+      emit_block(unit, branch, 0);
       unit.code.close();
     }
     unit.code.close();
@@ -268,10 +328,10 @@ class ProcedureLowering {
   std::vector<CallTable::Argument> homes_;  // by buffer
 };
 
-uint32_t lower_procedure(Output& output, const Procedure& procedure) {
+uint32_t lower_procedure(Output& output, const Procedure& procedure, uint32_t location) {
   const auto known = output.procedures.find(&procedure);
   if (known != output.procedures.end()) return known->second;
-  CallTable::Procedure entry = ProcedureLowering(output, procedure).run();
+  CallTable::Procedure entry = ProcedureLowering(output, procedure).run(location);
   std::vector<CallTable::Procedure>& procedures = output.lowered.table.procedures;
   procedures.push_back(std::move(entry));
   return output.procedures[&procedure] = static_cast<uint32_t>(procedures.size() - 1);
@@ -279,9 +339,11 @@ uint32_t lower_procedure(Output& output, const Procedure& procedure) {
 
 }  // namespace
 
-Lowered lower(const Procedure& main, const Target& target) {
-  Output output{target, HeatMap(main, target)};
-  lower_procedure(output, main);
+Lowered lower(const Procedure& main, const Target& target, SourceMap sources) {
+  const runtime::Observer* observer = runtime::current_observer;
+  Output output{target, HeatMap(main, target), observer != nullptr && observer->wants_stretches()};
+  output.lowered.table.sources = std::make_shared<SourceMap>(std::move(sources));
+  lower_procedure(output, main, 0);
   return std::move(output.lowered);
 }
 

@@ -15,8 +15,9 @@ struct Lowered {
   runtime::CallTable table;
 };
 
-// Vectorises every nest, and turns steps into functions and the table of their calls.
-Lowered lower(const Procedure& main, const Target& target);
+// Vectorises every nest, and turns steps into functions and the table of their calls. `sources` has
+// the program's name and locations, and gains its steps.
+Lowered lower(const Procedure& main, const Target& target, runtime::SourceMap sources = {});
 
 std::string to_string(const Lowered& lowered);
 

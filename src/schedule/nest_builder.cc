@@ -48,6 +48,7 @@ NestBuilder::Indices NestBuilder::mapped(const AffineMap& map, Point point) cons
 }
 
 NestBuilder::Id NestBuilder::emit(Nest::Expression expression) {
+  expression.location = location_;
   nest_.expressions.push_back(std::move(expression));
   return static_cast<Id>(nest_.expressions.size() - 1);
 }
@@ -104,7 +105,11 @@ NestBuilder::Id NestBuilder::constant(Scalar value) {
 NestBuilder::Id NestBuilder::get(Value value, Point point) {
   if (const auto own = own_.find(value); own != own_.end()) return own->second;
   if (const auto known = known_.find({value, point}); known != known_.end()) return known->second;
+  // A load belongs to the line that wants the value.
+  const Location reader = location_;
+  if (!stored_[value] && function_[value].location != 0) location_ = function_[value].location;
   const Id id = stored_[value] ? load(value, point) : compute(value, point);
+  location_ = reader;
   return known_[{value, point}] = id;
 }
 
@@ -223,11 +228,17 @@ Nest::Target NestBuilder::target(Value value, const Indices& indices, Id element
   return {array, offset(indices, array_strides_[array]), element};
 }
 
+void NestBuilder::add_output(Nest::Output output) {
+  output.location = location_;
+  nest_.outputs.push_back(std::move(output));
+}
+
 void NestBuilder::add(const Write& write, bool keep) {
   const Point point = unflatten(position_, write.shape);
   const Node& node = function_[write.node];
+  location_ = node.location;
   const auto store = [&](const Indices& indices, Id element) {
-    nest_.outputs.push_back({Nest::Output::Kind::kStore, {target(write.node, indices, element)}});
+    add_output({Nest::Output::Kind::kStore, {target(write.node, indices, element)}});
   };
   switch (write.kind) {
     case Write::Kind::kReduce: return add_reduce(write, point);
@@ -254,10 +265,10 @@ void NestBuilder::add(const Write& write, bool keep) {
 
 void NestBuilder::add_copy(Value source, const Dims& strides) {
   const Point point = unflatten(position_, function_.type(source).shape);
+  location_ = function_[source].location;
   const Id element = get(source, point);
-  nest_.outputs.push_back(
-      {Nest::Output::Kind::kStore,
-       {{new_array(source, strides), offset(points_[point], strides), element}}});
+  add_output({Nest::Output::Kind::kStore,
+              {{new_array(source, strides), offset(points_[point], strides), element}}});
 }
 
 void NestBuilder::add_reduce(const Write& write, Point point) {
@@ -274,7 +285,7 @@ void NestBuilder::add_reduce(const Write& write, Point point) {
     output.targets.push_back(target(result_of(write.node, i), kept, get(node.operands[i], point)));
     output.targets.back().initial = get(node.operands[node.result_count + i], 0);
   }
-  nest_.outputs.push_back(std::move(output));
+  add_output(std::move(output));
 }
 
 void NestBuilder::add_scatter(const Write& write, Point point) {
@@ -297,7 +308,7 @@ void NestBuilder::add_scatter(const Write& write, Point point) {
   if (!output.combiner && output.guard == Nest::kNone && colliding_axes(function_, node).empty()) {
     output.kind = Nest::Output::Kind::kStore;
   }
-  nest_.outputs.push_back(std::move(output));
+  add_output(std::move(output));
 }
 
 }  // namespace pronghorn::schedule

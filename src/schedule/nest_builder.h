@@ -66,6 +66,7 @@ class NestBuilder {
   uint32_t array_for(graph::Value value);
   uint32_t new_array(graph::Value value, const Dims& strides);
   loops::Nest::Target target(graph::Value value, const Indices& indices, Id element);
+  void add_output(loops::Nest::Output output);
   void add_reduce(const Write& write, Point point);
   void add_scatter(const Write& write, Point point);
 
@@ -74,6 +75,7 @@ class NestBuilder {
   Strides strides_;
   loops::Nest nest_;
   loops::Index position_;
+  graph::Location location_ = 0;  // of the node being computed
   Reads reads_;
   graph::Values arrays_;
   std::vector<Dims> array_strides_;

@@ -60,6 +60,8 @@ struct RunProcedure {
 struct Step {
   std::variant<RunNest, RunRoutine, Repeat, Choose, RunProcedure> action;
   std::vector<Address> arrays;
+  graph::Location location = 0;
+  std::vector<runtime::SourceMap::Stored> stored;
 };
 
 // Its arguments are its parameters and then its results.
@@ -72,6 +74,7 @@ struct Procedure {
 // The blocks directly inside a step.
 absl::InlinedVector<const Block*, 2> blocks_of(const Step& step);
 
+std::string_view routine_name(const runtime::RoutineSpec& spec);
 std::string to_string(const Procedure& procedure);
 
 }  // namespace pronghorn::schedule

@@ -60,7 +60,7 @@ class RegionScheduler {
         procedure_(procedure),
         function_(function),
         destinations_(destinations),
-        stored_(choose_stored_values(function)),
+        stored_(choose_stored_values(function, &reasons_)),
         groups_(fuse(function, stored_, find_reuses(function, parameters, destinations),
                      shared.options.merges_nests)),
         storage_(function, stored_, groups_, parameters, destinations, procedure, shared.layouts,
@@ -68,11 +68,13 @@ class RegionScheduler {
 
   Block run() && {
     for (const Group& group : groups_) {
+      const size_t steps_before = block_.size();
       if (group.writes.empty()) {
         std::visit([&](const auto& op) { add_op(group.op, op); }, function_[group.op].op);
       } else if (!rename(group)) {
         add_nest(group);
       }
+      if (block_.size() > steps_before) note_source(group, block_.back());
       storage_.advance();
     }
     move_results();
@@ -90,6 +92,20 @@ class RegionScheduler {
   Block schedule_region(const Function& region, std::span<const Binding> parameters,
                         std::span<const Placement> destinations) {
     return RegionScheduler(shared_, procedure_, region, parameters, destinations).run();
+  }
+
+  void note_source(const Group& group, Step& step) const {
+    const Value op = group.writes.empty() ? group.op : group.writes.back().node;
+    step.location = function_[op].location;
+    const auto note = [&](Value value) {
+      if (!storage_.is_placed(value)) return;
+      step.stored.push_back({type(value), function_[value].location, reasons_[value]});
+    };
+    for (const Write& write : group.writes)
+      std::ranges::for_each(targets_of(function_, write), note);
+    if (!group.writes.empty()) return;
+    if (!is_tuple(function_[op].op)) note(op);
+    for (uint32_t i = 0; i < function_[op].result_count; ++i) note(result_of(op, i));
   }
 
   void add_step(NestBuilder& builder) {
@@ -379,6 +395,7 @@ class RegionScheduler {
   Procedure& procedure_;
   const Function& function_;
   std::span<const Placement> destinations_;
+  std::vector<std::string_view> reasons_;
   std::vector<bool> stored_;
   std::vector<Group> groups_;
   Storage storage_;

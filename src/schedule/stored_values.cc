@@ -28,16 +28,35 @@ bool is_large_transpose(const Function& function, const Node& node) {
          node.type.shape.back() >= 16 && node.as<View>().map.axes.back() != source.rank() - 1;
 }
 
+// Why the result of an op that is no formula is in memory.
+std::string_view why_made_in_memory(const Node& op) {
+  if (op.is<Reduce>()) return "a reduction must finish before its result is read";
+  if (op.is<Dot>() || op.is<Library>()) return "a precompiled routine writes it";
+  if (op.is<Scatter>()) return "it is updated in place";
+  if (op.is<Cumulative>()) return "each element depends on the one before";
+  if (op.is<Concatenate>() || op.is<Pad>()) return "it is put together from pieces";
+  if (op.is<Barrier>()) return "an optimization barrier asks for it";
+  return "it comes out of a loop, a branch, a call or a group of tiles";
+}
+
+std::string_view why_read_from_memory(const Node& reader) {
+  if (reader.is<Dot>()) return "a matmul or convolution reads it from memory";
+  if (reader.is<Library>()) return "a sort, FFT or custom call reads it from memory";
+  return "it goes into a loop, a branch, a call or a group of tiles";
+}
+
 class Chooser {
  public:
-  explicit Chooser(const Function& function)
+  Chooser(const Function& function, std::vector<std::string_view>* reasons)
       : function_(function),
+        reasons_(reasons),
         uses_(count_uses(function)),
         stored_(function.size()),
         estimates_(function.size()),
         places_(function.size()) {}
 
   std::vector<bool> choose() {
+    if (reasons_ != nullptr) reasons_->assign(function_.size(), {});
     store_what_is_needed_in_memory();
     for (Value value = 0; value < function_.size(); ++value) estimate(value);
     for (Value value = function_.size(); value-- > 0;) decide(value);
@@ -69,28 +88,42 @@ class Chooser {
            (node.is<Result>() && is_short_reduction(function_, function_[node.operands[0]]));
   }
 
-  void store(Value value) { stored_[value] = stored_[value] || !is_generated(value); }
+  void store(Value value, std::string_view reason) {
+    if (!stored_[value] && !is_generated(value)) set_stored(value, reason);
+  }
+
+  void set_stored(Value value, std::string_view reason) {
+    stored_[value] = true;
+    if (reasons_ != nullptr) (*reasons_)[value] = reason;
+  }
 
   void store_what_is_needed_in_memory() {
+    for (Value result : function_.results) {
+      store(result, "it is a result of its function, loop body or group of tiles");
+    }
     std::vector<bool> overwritten(function_.size());
     for (Value value = 0; value < function_.size(); ++value) {
       const Node& node = function_[value];
-      if (!is_tuple(node.op) && !is_formula(node) && !is_index_map(node)) store(value);
+      if (!is_tuple(node.op) && !is_formula(node) && !is_index_map(node)) {
+        store(value, why_made_in_memory(node.is<Result>() ? function_[node.operands[0]] : node));
+      }
       if (node.is<Dot>() || (is_tuple(node.op) && !node.is<Reduce>() && !node.is<Scatter>())) {
-        for (Value operand : node.operands) store(strip_index_maps(function_, operand));
+        for (Value operand : node.operands) {
+          store(strip_index_maps(function_, operand), why_read_from_memory(node));
+        }
       }
       for (int64_t i = 0; i < node.result_count; ++i) {
-        if (node.is<Reduce>()) store(node.operands[node.result_count + i]);
+        if (node.is<Reduce>())
+          store(node.operands[node.result_count + i], "a reduction starts from it");
         const int64_t operand = overwritten_operand(node, i);
         if (operand < 0) continue;
-        store(node.operands[operand]);
+        store(node.operands[operand], "an update or a loop overwrites it in place");
         overwritten[node.operands[operand]] = true;
       }
       if (node.is<Case>()) {
         for (Value operand : node.operands) overwritten[operand] = true;
       }
     }
-    for (Value result : function_.results) store(result);
 
     // Copying a small part out early lets the whole be overwritten in place.
     for (Value value = 0; value < function_.size(); ++value) {
@@ -99,7 +132,7 @@ class Chooser {
       const ArrayType& whole = function_.type(node.operands[0]);
       if (overwritten[node.operands[0]] && whole.bytes() > 256 &&
           2 * node.type.size() <= whole.size()) {
-        store(value);
+        store(value, "the array that it is cut from is about to be overwritten");
       }
     }
   }
@@ -127,7 +160,7 @@ class Chooser {
       const Value operand = node.operands[0];
       // Only a short body can be unrolled into register tiles.
       if (is_large_transpose(function_, node) && as_operand(operand).cost > kMaxTransposedCost)
-        store(operand);
+        store(operand, "it is too costly to compute inside a transpose");
       total = as_operand(operand);
       if (node.type.size() >= 4 * function_.type(operand).size()) total = {0, 0, total.depth};
       total.depth += node.is<View>() ? 0 : 1;
@@ -152,7 +185,7 @@ class Chooser {
       total = {(total.cost + own) * copies, total.bytes_read * copies,
                (total.depth + deepest + std::max<int64_t>(own, 1)) * copies};
     }
-    if (total.depth > kMaxInlinedCost) store(value);
+    if (total.depth > kMaxInlinedCost) store(value, "its formula is too long for one kernel");
   }
 
   bool should_store(Value value) const {
@@ -189,7 +222,10 @@ class Chooser {
 
   void decide(Value value) {
     const Node& node = function_[value];
-    if (is_formula(node) && !stored_[value]) stored_[value] = should_store(value);
+    if (is_formula(node) && !stored_[value] && should_store(value)) {
+      set_stored(value,
+                 "each element is read several times, and costs more to recompute than to load");
+    }
     const Places places = stored_[value] ? own_nest(node.type.size()) : places_[value];
     if (node.is<Elementwise>() || node.is<Cumulative>()) {
       for (Value operand : node.operands) want(operand, places);
@@ -211,6 +247,7 @@ class Chooser {
   }
 
   const Function& function_;
+  std::vector<std::string_view>* reasons_;
   std::vector<uint32_t> uses_;
   std::vector<bool> stored_;
   std::vector<Estimate> estimates_;
@@ -220,8 +257,9 @@ class Chooser {
 
 }  // namespace
 
-std::vector<bool> choose_stored_values(const Function& function) {
-  return Chooser(function).choose();
+std::vector<bool> choose_stored_values(const Function& function,
+                                       std::vector<std::string_view>* reasons) {
+  return Chooser(function, reasons).choose();
 }
 
 bool is_index_map(const Node& node) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "graph/graph.h"
@@ -8,7 +9,9 @@ namespace pronghorn::schedule {
 
 // Decides, for each value, whether it has a place in memory or is computed where it is used.
 // Fusion may still find that a stored value never leaves the nest that computes it.
-std::vector<bool> choose_stored_values(const graph::Function& function);
+// `reasons`, if given, receives for each stored value the clause that tells a user why.
+std::vector<bool> choose_stored_values(const graph::Function& function,
+                                       std::vector<std::string_view>* reasons = nullptr);
 
 // Only changes the indices at which its operand is read.
 bool is_index_map(const graph::Node& node);

@@ -4,6 +4,7 @@
 
 #include "plugin/abi/tables.h"
 #include "plugin/calls/function_table.h"
+#include "plugin/calls/tool_extensions.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -33,6 +34,7 @@ class Tables {
     link(table, layouts_);
     link(table, shardings_);
     link(table, python_);
+    api_.extensions = link_profiler_extension(link_commands_extension(api_.extensions));
   }
 
   const abi::Api* api() const { return &api_; }

@@ -51,7 +51,7 @@ Scalar call_library(Primitive op, Scalar x, Scalar y) {
 }
 
 Scalar evaluate(Primitive op, Scalar x, Scalar y) {
-  const graph::Function* function = definition(op, x.dtype);
+  const graph::Function* function = definition(op, x.dtype, host_target());
   if (function == nullptr) return call_library(op, x, y);
   std::vector<Scalar> values;
   values.reserve(function->size());

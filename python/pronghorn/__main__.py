@@ -1,0 +1,5 @@
+import sys
+
+from pronghorn.cli.main import main
+
+sys.exit(main())

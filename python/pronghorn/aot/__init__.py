@@ -1,0 +1,1 @@
+"""Compiles a program ahead of time, to a library and a C header."""

@@ -1,0 +1,69 @@
+"""Arrays in NumPy's files, as `pronghorn run` reads and writes them."""
+
+import math
+import tempfile
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from pronghorn import units
+from pronghorn.arrays import Array, type_text
+from pronghorn.errors import Error, first_line
+
+Values: TypeAlias = np.ndarray[Any, Any]
+
+
+def read(path: Path) -> list[tuple[str, Values]]:
+    """Each array, with what to call it in an error."""
+    with path.open("rb") as file:
+        if not file.peek().startswith((b"\x93NUMPY", b"PK")):
+            raise Error(f"{path} is not a .npy or .npz file")
+        try:
+            loaded = np.load(file)
+            if isinstance(loaded, np.ndarray):
+                return [(str(path), loaded)]
+            return [(f"{name} in {path}", np.asarray(loaded[name])) for name in loaded.files]
+        except Exception as error:  # NumPy raises many kinds for a damaged file
+            raise Error(f"{path} cannot be read: {first_line(error)}") from None
+
+
+def match(given: list[tuple[str, Values]], wanted: list[Array]) -> list[Values]:
+    if len(given) != len(wanted):
+        types = f" ({', '.join(map(str, wanted))})" if wanted else ""
+        raise Error(f"it takes {units.count(len(wanted), 'input')}{types}, but got {len(given)}")
+    inputs = []
+    for i, ((name, value), array) in enumerate(zip(given, wanted, strict=True)):
+        dtype = np.dtype(getattr(ml_dtypes, array.numpy_name, array.numpy_name))
+        # NumPy saves bfloat16 and the like as raw bytes.
+        if value.dtype == np.dtype((np.void, dtype.itemsize)):
+            value = value.view(dtype)
+        if value.dtype.name != dtype.name or list(value.shape) != array.shape:
+            actual = type_text(value.dtype.name, value.shape)
+            raise Error(f"input {i} must be {array}, but {name} is {actual}")
+        inputs.append(value.astype(dtype, order="C", copy=False))
+    return inputs
+
+
+def write(path: Path, arrays: list[Values]) -> None:
+    """An earlier file stays until the new one is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".pronghorn-", dir=path.parent) as staging:
+        in_place = path.exists() and not path.is_file()  # a device or a pipe
+        staged = path if in_place else Path(staging, path.name)
+        with staged.open("wb") as file:
+            np.save(file, *arrays) if path.suffix == ".npy" else np.savez(file, *arrays)
+        if not in_place:
+            staged.replace(path)
+
+
+def as_lists(value: Any) -> Any:
+    """For JSON, in which a complex number becomes a pair, and NaN and the infinities strings."""
+    if isinstance(value, np.ndarray):
+        return as_lists(value.tolist())
+    if isinstance(value, complex):
+        return as_lists([value.real, value.imag])
+    if isinstance(value, list):
+        return [as_lists(item) for item in value]
+    return value if math.isfinite(value) else str(value)

@@ -1,0 +1,1 @@
+"""Runs a script in this process while watching what JAX compiles and runs for it."""

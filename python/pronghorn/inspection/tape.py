@@ -1,0 +1,62 @@
+"""Records what a program's callbacks return, so that a second run need not call them."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pronghorn.callbacks import Buffer
+
+_Callback = Callable[..., Any]
+# Devices call in any order, but none is ever far ahead of another.
+_LOOK_AHEAD = 64
+
+
+@dataclass
+class _Entry:
+    arguments: int  # a hash
+    result: Any
+    written: list[np.ndarray[Any, Any]]  # by a buffer callback
+
+
+class Tape:
+    """The callbacks of one call."""
+
+    def __init__(self) -> None:
+        self._entries: defaultdict[int, deque[_Entry]] = defaultdict(deque)
+        self.seconds = 0.0  # spent in callbacks, on either run
+
+    def record(self, index: int, callback: _Callback, arguments: tuple[Any, ...]) -> Any:
+        start = time.perf_counter()
+        try:
+            result = callback(*arguments)
+            # It may return an array of its own, and change it later.
+            kept = result and [np.copy(x) if isinstance(x, np.ndarray) else x for x in result]
+            written = [np.array(x) for x in arguments if isinstance(x, Buffer) and x.writeable]
+            self._entries[index].append(_Entry(_hash(arguments), kept, written))
+            return result
+        finally:
+            self.seconds += time.perf_counter() - start
+
+    def play(self, index: int, arguments: tuple[Any, ...]) -> Any:
+        """The result for the same arguments, or else the next: rounding may have changed them."""
+        start = time.perf_counter()
+        entries, wanted = self._entries[index], _hash(arguments)
+        if not entries:
+            raise RuntimeError("XLA made more callbacks than Pronghorn did")
+        nearby = range(min(len(entries), _LOOK_AHEAD))
+        position = next((i for i in nearby if entries[i].arguments == wanted), 0)
+        entry = entries[position]
+        del entries[position]
+        buffers = arguments[len(arguments) - len(entry.written) :]
+        for buffer, value in zip(buffers, entry.written, strict=True):
+            np.asarray(buffer)[...] = value
+        self.seconds += time.perf_counter() - start
+        return entry.result and tuple(entry.result)
+
+
+def _hash(arguments: tuple[Any, ...]) -> int:
+    return hash(tuple(x.tobytes() for x in arguments if isinstance(x, np.ndarray)))

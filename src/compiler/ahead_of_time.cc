@@ -1,0 +1,91 @@
+#include "compiler/ahead_of_time.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/float_mode.h"
+#include "codegen/standalone_object.h"
+#include "compiler/pipeline.h"
+#include "runtime/builtins.h"
+#include "standalone/image.h"
+
+namespace pronghorn {
+namespace {
+
+using runtime::CallTable;
+using standalone::Manifest;
+
+// x86-64 code reaches data within 2 GB, and the program that it is linked into needs some of that.
+constexpr size_t kMaxConstantBytes = size_t{3} << 29;
+
+void refuse_outside_calls(const CallTable& table) {
+  for (const CallTable::Site& site : table.sites) {
+    const auto* routine = std::get_if<CallTable::RoutineCall>(&site.callee);
+    const auto* call = routine ? std::get_if<runtime::ForeignSpec>(&routine->spec) : nullptr;
+    if (call == nullptr || runtime::is_self_contained(call->target)) continue;
+    const std::string_view what = call->target.find("python") != std::string::npos
+                                      ? "a Python callback"
+                                  : call->target.starts_with("lapack_") ? "jaxlib's LAPACK"
+                                                                        : "an outside handler";
+    fail(Code::kUnimplemented,
+         "the custom call '{}' at {} needs {}, so it cannot be compiled ahead of time",
+         call->target, call->location, what);
+  }
+}
+
+Manifest::Array describe(const Signature::Array& array) {
+  if (!std::ranges::is_sorted(array.minor_to_major, std::greater()) || !array.tiles.empty()) {
+    fail(Code::kUnimplemented, "arrays must be row-major ahead of time, but a {} has the layout {}",
+         to_string(array.type), to_string(array.minor_to_major));
+  }
+  if (!array.dynamic_axes.empty()) {
+    fail(Code::kUnimplemented, "shapes must be fixed ahead of time, but a {} has dynamic axes",
+         to_string(array.type));
+  }
+  return {array.type.bytes(), byte_width(real_dtype(array.type.dtype))};
+}
+
+// They go into the object as they are, so that running needs no second copy of them.
+std::vector<Bytes> take_constants(Manifest& manifest) {
+  std::vector<Bytes> constants;
+  size_t total = 0;
+  for (CallTable::Procedure& procedure : manifest.table.procedures) {
+    for (Bytes& constant : procedure.constants) {
+      total += manifest.constant_bytes.emplace_back(constant.size());
+      constants.push_back(std::exchange(constant, {}));
+    }
+  }
+  require(total <= kMaxConstantBytes,
+          "the program has {} MiB of constants, and the limit is {}; pass some as arguments",
+          total >> 20, kMaxConstantBytes >> 20);
+  return constants;
+}
+
+}  // namespace
+
+StandaloneProgram compile_ahead_of_time(std::string_view stablehlo, std::string_view name,
+                                        const Target& target) {
+  const StandardFloatMode mode;
+  auto [module, lowered] = lower_program(stablehlo, target);
+  refuse_outside_calls(lowered.table);
+  if (const int64_t devices = module.signature.devices.total(); devices > 1) {
+    fail(Code::kUnimplemented, "the program is for {} devices, and ahead of time there is one",
+         devices);
+  }
+
+  Manifest manifest{.isa = target.isa, .table = std::move(lowered.table)};
+  for (const Signature::Parameter& parameter : module.signature.parameters) {
+    manifest.inputs.push_back(describe(parameter));
+  }
+  for (const Signature::Result& result : module.signature.results) {
+    manifest.outputs.emplace_back(describe(result)).overwritten_input = result.aliased_parameter;
+  }
+  // What is shipped does not name the folders that it was made in.
+  for (std::string& line : manifest.table.sources->locations) line.erase(0, line.rfind('/') + 1);
+  const std::vector<Bytes> constants = take_constants(manifest);
+  return {std::move(module.signature), manifest.table.procedures.back().arena_bytes,
+          codegen::compile_standalone(name, lowered.functions, manifest.save(), constants, target)};
+}
+
+}  // namespace pronghorn

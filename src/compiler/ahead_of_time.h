@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/signature.h"
+#include "base/target.h"
+
+namespace pronghorn {
+
+struct StandaloneProgram {
+  Signature signature;
+  int64_t arena_bytes;
+  std::string object_file;
+};
+
+// Compiles for any target, to an object that defines `NAME_run` and needs only the standalone
+// library. `name` is a C identifier. Throws Error, also for a program that needs more than that.
+StandaloneProgram compile_ahead_of_time(std::string_view stablehlo, std::string_view name,
+                                        const Target& target);
+
+}  // namespace pronghorn
