@@ -39,20 +39,21 @@ def evaluate(params: Any, images: jax.Array, labels: jax.Array) -> dict[str, jax
     return {"test accuracy": correct.mean(), "test loss": loss(params, images, labels)}
 
 
-def run() -> dict[str, float]:
+def train() -> tuple[Any, dict[str, float]]:
+    """The trained parameters, and their scores."""
     pixels, digits = load_digits(return_X_y=True)
     images, labels = (pixels / 16).astype(np.float32), digits.astype(np.int32)
     rng = np.random.default_rng(0)
-    train, test = np.split(rng.permutation(len(images)), [TRAINING_IMAGES])
+    training, test = np.split(rng.permutation(len(images)), [TRAINING_IMAGES])
 
     params, state = initialize(jax.random.key(0), images[:1])
     for _ in range(EPOCHS):
-        for batch in rng.permutation(train).reshape(-1, BATCH):
+        for batch in rng.permutation(training).reshape(-1, BATCH):
             params, state = train_step(params, state, images[batch], labels[batch])
     scores = evaluate(params, images[test], labels[test])
-    return {name: float(score) for name, score in scores.items()}
+    return params, {name: float(score) for name, score in scores.items()}
 
 
 if __name__ == "__main__":
-    for name, value in run().items():
+    for name, value in train()[1].items():
         print(f"{name}: {value:.3f}")

@@ -20,21 +20,17 @@ def model() -> None:
 
 
 @jax.jit
-def sample(key: jax.Array) -> dict[str, jax.Array]:
+def posterior_means(key: jax.Array) -> dict[str, jax.Array]:
     mcmc = MCMC(NUTS(model), num_warmup=1000, num_samples=20_000, progress_bar=False)
     mcmc.run(key)
-    return mcmc.get_samples()
-
-
-def run() -> dict[str, float]:
-    draws = sample(jax.random.key(0))
+    draws = mcmc.get_samples()
     return {
-        "mean effect": float(draws["mean"].mean()),
-        "spread between schools": float(draws["spread"].mean()),
-        "effect in the first school": float(draws["effect"][:, 0].mean()),
+        "mean effect": draws["mean"].mean(),
+        "spread between schools": draws["spread"].mean(),
+        "effect in the first school": draws["effect"][:, 0].mean(),
     }
 
 
 if __name__ == "__main__":
-    for name, value in run().items():
+    for name, value in posterior_means(jax.random.key(0)).items():
         print(f"{name}: {value:.2f}")
