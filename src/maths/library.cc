@@ -1,10 +1,10 @@
 #include "maths/library.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <cmath>
+#include <unordered_map>
 
 #include "base/error.h"
 
@@ -31,7 +31,8 @@ namespace {
 
 using enum Primitive;
 using Address = void (*)();
-using Addresses = absl::flat_hash_map<std::string, Address>;
+// Not Abseil's, which would be five more files to ship with a program compiled ahead of time.
+using Addresses = std::unordered_map<std::string, Address>;
 
 std::string symbol_name(Primitive op, DType dtype, int lanes) {
   return fmt::format("pronghorn_{}_{}x{}", info(op).name, name(dtype), lanes);

@@ -85,14 +85,23 @@ std::vector<ProgramProfile::StepTime> ProgramProfile::apportion() const {
     }
   }
 
+  // Waiting for other threads is part of what a step's lines cost, or its tiles' lines.
+  for (size_t i = steps.size(); i-- > 0;) {
+    const auto waiting = static_cast<double>(probes_[i].samples_elsewhere);
+    const auto sharers = std::span(weights).subspan(i, 1 + steps[i].steps_in_tiles);
+    double total = 0;
+    for (const Weights& lines : sharers) total += sum(lines);
+    if (total == 0) weights[i][steps[i].location] = waiting;
+    for (Weights& lines : total == 0 ? sharers.first(0) : sharers) {
+      for (auto& [location, weight] : lines) weight += waiting * weight / total;
+    }
+  }
+
   std::vector<StepTime> times(steps.size());
   std::vector<double> estimates(steps.size());
   double all_estimates = 0;
   double all_samples = 0;
   for (size_t i = 0; i < steps.size(); ++i) {
-    // Waiting for other threads is part of what the step's lines cost.
-    spread(static_cast<double>(probes_[i].samples_elsewhere), Weights(weights[i]),
-           steps[i].location, weights[i]);
     const int64_t calls = calls_of(steps[i].counter);
     times[i].runs = calls * steps[i].times;
     all_samples += times[i].samples = sum(weights[i]);

@@ -11,7 +11,7 @@ namespace {
 using nlohmann::json;
 using runtime::SourceMap;
 
-json describe(const SourceMap::Step& step, const ProgramProfile::StepTime& time) {
+json describe(const SourceMap::Step& step, const ProgramProfile::StepTime& time, bool is_in_tile) {
   json lines = json::array();
   for (const auto& [location, seconds] : time.lines) lines.push_back({location, seconds});
   json stored = json::array();
@@ -21,16 +21,18 @@ json describe(const SourceMap::Step& step, const ProgramProfile::StepTime& time)
                       {"location", location},
                       {"reason", reason}});
   }
-  return {{"label", step.label},       {"location", step.location},  {"flops", step.flops},
-          {"bytes", step.bytes},       {"runs", time.runs},          {"samples", time.samples},
-          {"lines", std::move(lines)}, {"stored", std::move(stored)}};
+  return {{"label", step.label},     {"location", step.location}, {"flops", step.flops},
+          {"bytes", step.bytes},     {"runs", time.runs},         {"is_in_tile", is_in_tile},
+          {"samples", time.samples}, {"lines", std::move(lines)}, {"stored", std::move(stored)}};
 }
 
 json describe(const ProgramProfile& program) {
   const std::vector<ProgramProfile::StepTime> times = program.apportion();
   json steps = json::array();
-  for (size_t i = 0; i < times.size(); ++i) {
-    if (!times[i].lines.empty()) steps.push_back(describe(program.sources().steps[i], times[i]));
+  for (size_t i = 0, end_of_tiles = 0; i < times.size(); ++i) {
+    const SourceMap::Step& step = program.sources().steps[i];
+    if (!times[i].lines.empty()) steps.push_back(describe(step, times[i], i < end_of_tiles));
+    end_of_tiles = std::max(end_of_tiles, i + 1 + step.steps_in_tiles);
   }
   const std::chrono::duration<double> loaded_at = program.load_time().time_since_epoch();
   return {{"name", program.sources().name},

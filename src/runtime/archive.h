@@ -47,7 +47,7 @@ PRONGHORN_FIELDS(CallTable::Site, callee, arguments, step)
 PRONGHORN_FIELDS(CallTable::Procedure, function, step, arena_bytes, constants, guard_pages)
 PRONGHORN_FIELDS(SourceMap, name, locations, steps, stretches)
 PRONGHORN_FIELDS(SourceMap::Step, label, location, function, flops, bytes, cycles, stored, counter,
-                 times, pauses)
+                 times, pauses, steps_in_tiles)
 PRONGHORN_FIELDS(SourceMap::Stretch, end, step, location)
 
 template <typename Archive>

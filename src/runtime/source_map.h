@@ -39,6 +39,8 @@ struct SourceMap {
     int64_t times = 0;
     // It waits for other devices, and may go on on another thread.
     bool pauses = false;
+    // If it runs tiles: how many of the steps that follow it are their body.
+    uint32_t steps_in_tiles = 0;
   };
 
   // A function's machine code, from the end of the previous stretch to the offset `end`.

@@ -290,6 +290,8 @@ class ProcedureLowering {
     for (size_t i = 0; i < step.arrays.size(); ++i) site.arguments[i].tile_step = run.tile_steps[i];
     const int64_t threaded_before = output_.threaded_sites;
     const uint32_t callee = lower_procedure(output_, *run.procedure, location(unit));
+    std::vector<SourceMap::Step>& steps = output_.sources().steps;
+    if (run.tiles > 1) steps[site.step].steps_in_tiles = steps.size() - site.step - 1;
     site.callee = CallTable::Tiles{callee, run.tiles, output_.threaded_sites > threaded_before};
     launch(unit, std::move(site));
   }

@@ -31,18 +31,23 @@ bool is_large_transpose(const Function& function, const Node& node) {
 // Why the result of an op that is no formula is in memory.
 std::string_view why_made_in_memory(const Node& op) {
   if (op.is<Reduce>()) return "a reduction must finish before its result is read";
-  if (op.is<Dot>() || op.is<Library>()) return "a precompiled routine writes it";
+  if (op.is<Dot>() || op.is<Library>()) return "a matmul, sort, FFT or custom call writes it whole";
   if (op.is<Scatter>()) return "it is updated in place";
   if (op.is<Cumulative>()) return "each element depends on the one before";
   if (op.is<Concatenate>() || op.is<Pad>()) return "it is put together from pieces";
-  if (op.is<Barrier>()) return "an optimization barrier asks for it";
-  return "it comes out of a loop, a branch, a call or a group of tiles";
+  if (const auto* barrier = op.get_if<Barrier>()) {
+    return barrier->copies ? "it is copied into the layout that its reader wants"
+                           : "an optimization barrier asks for it";
+  }
+  if (op.is<Tiled>()) return "its readers cannot share the tiles that make it";
+  return "it comes out of a loop, a branch or a call";
 }
 
 std::string_view why_read_from_memory(const Node& reader) {
   if (reader.is<Dot>()) return "a matmul or convolution reads it from memory";
   if (reader.is<Library>()) return "a sort, FFT or custom call reads it from memory";
-  return "it goes into a loop, a branch, a call or a group of tiles";
+  if (reader.is<Tiled>()) return "its readers run in tiles that it cannot share";
+  return "it goes into a loop, a branch or a call";
 }
 
 class Chooser {
@@ -99,7 +104,7 @@ class Chooser {
 
   void store_what_is_needed_in_memory() {
     for (Value result : function_.results) {
-      store(result, "it is a result of its function, loop body or group of tiles");
+      store(result, "it is a result of its function or loop body");
     }
     std::vector<bool> overwritten(function_.size());
     for (Value value = 0; value < function_.size(); ++value) {

@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
     def describe_progress() -> str:
         rows = comparison.rows()
+        if not rows:
+            return f"running {arguments.script.name}"
         calls = units.count(sum(row.calls for row in rows), "call")
         return f"compared {calls} of {units.count(len(rows), 'function')} so far"
 

@@ -149,8 +149,11 @@ def _print_kernels(terminal: Terminal, profile: Profile, limit: int | None) -> N
 
 
 def _print_advice(terminal: Terminal, profile: Profile, limit: int | None) -> None:
-    unfused = [(value.type, str(value.place or ""), value.reason) for value in profile.unfused()]
-    _section(terminal, ["not fused", "line", "because"], unfused[: limit and limit // 2])
+    unfused = [
+        (value.type, str(value.place or ""), units.size(value.bytes_written), value.reason)
+        for value in profile.unfused[: limit and limit // 2]
+    ]
+    _section(terminal, ["not fused", "line", ">written", "because"], unfused)
     recompiled = [
         (f.name, f"{len(f.recompiles):,}", str(last.called_from or ""), last.cause)
         for f in profile.recompiled()

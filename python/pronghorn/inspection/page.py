@@ -15,7 +15,7 @@ from pronghorn.inspection.profile import Kernel, Line, Profile
 # A longer file is shown only around the lines that took time.
 _WHOLE_FILE_LINES = 200
 _CONTEXT_LINES = 4
-_MAX_ROWS = 50
+_MAX_ROWS = 25
 
 
 @dataclass

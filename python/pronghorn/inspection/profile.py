@@ -32,12 +32,13 @@ class Line:
     wall_seconds: float = 0  # that the script spent at it, whatever it was doing
 
 
-@dataclass(frozen=True)
+@dataclass
 class Unfused:
+    function: str
     type: str
-    bytes: int
     place: Place | None
     reason: str
+    bytes_written: int = 0  # over all runs
 
 
 @dataclass
@@ -50,7 +51,6 @@ class Kernel:
     runs: int | None  # None where that depends on the data and was not counted
     flops_per_run: float
     bytes_per_run: float
-    unfused: list[Unfused]
     flops_per_second: float | None = None
     bytes_per_second: float | None = None
 
@@ -88,6 +88,7 @@ class Profile:
     lines: list[Line]
     functions: list[FunctionTime]
     kernels: list[Kernel]
+    unfused: list[Unfused]
 
     def phases(self) -> list[tuple[str, float]]:
         return [
@@ -108,9 +109,6 @@ class Profile:
     def hot_kernels(self) -> list[Kernel]:
         return [k for k in self.kernels if k.seconds > _NOTABLE_SHARE * self.run_seconds]
 
-    def unfused(self) -> list[Unfused]:
-        return list(dict.fromkeys(value for k in self.hot_kernels() for value in k.unfused))
-
     def recompiled(self) -> list[FunctionTime]:
         functions = (function for function in self.functions if function.recompiles)
         return sorted(functions, key=lambda f: -sum(again.seconds for again in f.recompiles))
@@ -120,7 +118,8 @@ def summarize(recording: Recording, limits: Limits) -> Profile:
     functions: dict[Function, FunctionTime] = {}
     _add_compilations(recording.compilations, functions)
     compiled_at: defaultdict[Place, float] = defaultdict(float)
-    kernels = []
+    kernels: list[Kernel] = []
+    unfused: dict[object, Unfused] = {}
     for number, (program, compilation) in enumerate(_with_compilations(recording)):
         function = compilation.function if compilation else Function(program["name"], None)
         row = functions.setdefault(function, FunctionTime(*function))
@@ -130,6 +129,17 @@ def summarize(recording: Recording, limits: Limits) -> Profile:
         lines = _LineFinder(program, compilation, recording.callers.get(number))
         for step in program["steps"]:
             kernels.append(_kernel(function.name, step, lines))
+            # A value that is held one tile at a time is as good as fused.
+            for value in [] if step["is_in_tile"] else step["stored"]:
+                if value["bytes"] >= _NOTABLE_BYTES and value["reason"]:
+                    key = (
+                        function.name,
+                        value["type"],
+                        lines.place(value["location"]),
+                        value["reason"],
+                    )
+                    written = value["bytes"] * max(step["runs"], 1)
+                    unfused.setdefault(key, Unfused(*key)).bytes_written += written
             for location, seconds in step["lines"]:
                 for place, share in lines.shares(location).items():
                     compiled_at[place] += seconds * share
@@ -158,6 +168,7 @@ def summarize(recording: Recording, limits: Limits) -> Profile:
         lines=sorted(all_lines, key=lambda x: (-x.compiled_seconds, -x.wall_seconds, x.place)),
         functions=sorted(functions.values(), key=lambda x: -x.run_seconds - x.compile_seconds),
         kernels=sorted(kernels, key=lambda kernel: -kernel.seconds),
+        unfused=sorted(unfused.values(), key=lambda value: -value.bytes_written),
     )
 
 
@@ -209,11 +220,6 @@ def _kernel(function: str, step: Any, lines: _LineFinder) -> Kernel:
         runs=step["runs"] or None,
         flops_per_run=step["flops"],
         bytes_per_run=step["bytes"],
-        unfused=[
-            Unfused(value["type"], value["bytes"], lines.place(value["location"]), value["reason"])
-            for value in step["stored"]
-            if value["bytes"] >= _NOTABLE_BYTES and value["reason"]
-        ],
     )
     if kernel.runs and kernel.samples >= _SAMPLES_FOR_A_RATE:
         kernel.flops_per_second = kernel.flops_per_run * kernel.runs / kernel.seconds or None
