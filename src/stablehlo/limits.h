@@ -5,10 +5,14 @@
 // Past these a program is refused, so that no later stage overflows an integer or the stack.
 namespace pronghorn::stablehlo {
 
+// The results of operations and the arguments of blocks, in one program.
+inline constexpr int64_t kMaxValues = int64_t{1} << 21;
 // NumPy's limit.
 inline constexpr int64_t kMaxRank = 64;
 // Of one array, counting an empty axis as 1. It also bounds each stride, padding and window.
 inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+// In one matrix product or convolution: about a core-month of work.
+inline constexpr double kMaxProducts = 0x1p56;
 // Of regions and calls together, and of attributes and types.
 inline constexpr int kMaxNesting = 256;
 // The arrays in one nested tuple, or the entries in one nested dictionary.

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "stablehlo/import/rules.h"
+#include "stablehlo/limits.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -72,8 +73,15 @@ constexpr auto kRules = std::to_array<Rule>({
 }  // namespace
 
 Tensor contract(Tensor lhs, Tensor rhs, graph::Dot axes, DType result) {
-  return convert(dot(lhs, rhs, std::move(axes), accumulator(lhs.dtype(), rhs.dtype(), result)),
-                 result);
+  const Dims summed = axes.lhs_contracting;
+  const Tensor sums = dot(lhs, rhs, std::move(axes), accumulator(lhs.dtype(), rhs.dtype(), result));
+  const double products = static_cast<double>(sums.type().size()) *
+                          static_cast<double>(product(pick(lhs.shape(), summed)));
+  if (products > kMaxProducts) {
+    fail(Code::kResourceExhausted, "it takes {:.1e} multiplications, and the limit is {:.1e}",
+         products, kMaxProducts);
+  }
+  return convert(sums, result);
 }
 
 Rules contraction_rules() { return kRules; }

@@ -194,14 +194,19 @@ Tensors lower_convolution(Instruction& op) {
               conv.input.extent(rank - 1) % conv.feature_groups == 0 &&
               conv.input.extent(rank - 1) / conv.feature_groups == conv.kernel.extent(rank - 2),
           "its group counts do not fit its operands");
-  if (contains(op.declared_result().array.shape, 0) || conv.input.type().size() == 0 ||
-      conv.kernel.type().size() == 0) {
-    return {zeros(op.builder(), op.result_type())};
-  }
 
   const Window window = read_window(attributes, pick(conv.kernel.shape(), sequence(spatial_rank)),
                                     "lhs_dilation", "rhs_dilation");
   const Dims reversal = attributes.integers("window_reversal", spatial_rank, 0);
+  Dims shape = {conv.input.extent(0) / conv.batch_groups};
+  for (int64_t s = 0; s < spatial_rank; ++s)
+    shape.push_back(window[s].positions(conv.input.extent(s + 1)));
+  shape.push_back(conv.kernel.extent(rank - 1));
+  check_shape(shape);
+  if (product(shape) == 0 || conv.input.type().size() == 0 || conv.kernel.type().size() == 0) {
+    return {zeros(op.builder(), {conv.result, pick(shape, inverse_permutation(output_order))})};
+  }
+
   // Each axis in phases may double the number of contractions.
   constexpr int64_t kMaxPhasedAxes = 3;
   for (int64_t s = 0; s < spatial_rank; ++s) {

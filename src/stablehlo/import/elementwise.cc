@@ -137,20 +137,16 @@ Tensor from_bits(Tensor bits, DType dtype) {
 }
 
 // The narrower side has a further last axis, least significant piece first.
-Tensors lower_bitcast(Instruction& op) {
-  const Tensor x = op.operand(0);
-  const DType to = op.result_dtype();
-  if (x.dtype() == to) return {x};
-  require(!is_complex(x.dtype()) && !is_complex(to), "a complex type has no other of its bits");
+Tensor bitcast_real(Tensor x, DType to) {
   const int from_width = bit_width(x.dtype());
   const int to_width = bit_width(to);
-  if (from_width == to_width) return {bitcast(x, to)};
+  if (from_width == to_width) return bitcast(x, to);
 
   const Tensor bits = to_bits(x);
   if (from_width > to_width) {
     const Dims shape = join(x.shape(), {{from_width / to_width}});
-    const Tensor shifts = iota(op.builder(), {bits.dtype(), shape}, x.rank()) * to_width;
-    return {from_bits(broadcast(bits, shape, sequence(x.rank())) >> shifts, to)};
+    const Tensor shifts = iota(*x.builder, {bits.dtype(), shape}, x.rank()) * to_width;
+    return from_bits(broadcast(bits, shape, sequence(x.rank())) >> shifts, to);
   }
   const int pieces = to_width / from_width;
   require(x.rank() > 0 && x.shape().back() == pieces, "its last axis must have {} pieces", pieces);
@@ -160,7 +156,20 @@ Tensors lower_bitcast(Instruction& op) {
   };
   Tensor whole = piece(0);
   for (int i = 1; i < pieces; ++i) whole = whole | piece(i);
-  return {bitcast(whole, to)};
+  return bitcast(whole, to);
+}
+
+Tensors lower_bitcast(Instruction& op) {
+  const Tensor x = op.operand(0);
+  const DType to = op.result_dtype();
+  if (x.dtype() == to) return {x};
+  require(is_complex(x.dtype()) == is_complex(to), "both of its types must be complex, or neither");
+  if (!is_complex(to)) return {bitcast_real(x, to)};
+  const Tensor parts =
+      bitcast_real(graph::stack({{apply(kReal, x), apply(kImag, x)}}, x.rank()), real_dtype(to));
+  const int64_t last = parts.rank() - 1;
+  require(last >= 0 && parts.extent(last) == 2, "its last axis must have 2 pieces");
+  return {apply(kComplex, index_axis(parts, last, 0), index_axis(parts, last, 1))};
 }
 
 constexpr auto kRules = std::to_array<Rule>({

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "stablehlo/import/bounded.h"
+#include "stablehlo/import/constraints.h"
 #include "stablehlo/import/quantized.h"
 
 namespace pronghorn::stablehlo {
@@ -55,6 +56,7 @@ Tensors lower_instruction(Instruction& op) {
       is_quantized |= leaf->quantization != nullptr;
     }
   }
+  if (!is_bounded && !is_quantized) check_constraints(op);
   // Control flow passes values on, whatever they consist of.
   if ((!is_bounded && !is_quantized) || has_rule(control_flow_rules(), name) ||
       name == "stablehlo.composite") {

@@ -1,6 +1,7 @@
 #include "stablehlo/import/scalar_function.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/rewriter.h"
 #include "stablehlo/import/loop.h"
@@ -10,9 +11,16 @@ namespace {
 
 using namespace graph;
 
+// In nodes. A larger function stays a call, so that calls of calls do not grow exponentially.
+constexpr Value kMaxFlattenedSize = 1 << 13;
+
 class Flattener : public Rewriter {
   Values rewrite(Builder& builder, const Function& source, Value value, Op op,
                  Values operands) override {
+    const auto is_large = [](const Region& region) { return region->size() > kMaxFlattenedSize; };
+    if (std::ranges::any_of(regions(std::as_const(op)), is_large)) {
+      return clone(builder, source, value, std::move(op), std::move(operands));
+    }
     if (const auto* call = std::get_if<Call>(&op))
       return builder.inline_call(*call->callee, operands);
     if (std::holds_alternative<Barrier>(op)) return operands;

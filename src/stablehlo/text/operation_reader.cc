@@ -1,10 +1,11 @@
 #include "stablehlo/text/operation_reader.h"
 
-#include <limits>
 #include <utility>
 
 #include "stablehlo/text/dialect_attributes.h"
 #include "stablehlo/text/short_forms.h"
+
+#include "stablehlo/limits.h"
 
 namespace pronghorn::stablehlo::text {
 
@@ -85,8 +86,8 @@ void OperationReader::define(std::string_view name, ValueRange values) {
 
 ValueRange OperationReader::new_values(std::span<const Type* const> types) {
   std::vector<const Type*>& all = program_.value_types;
-  require(all.size() + types.size() < std::numeric_limits<ValueId>::max(),
-          "the program has too many values");
+  require(all.size() + types.size() <= kMaxValues, "the program has more than {} values",
+          kMaxValues);
   const ValueRange values = {static_cast<ValueId>(all.size()), static_cast<uint32_t>(types.size())};
   all.insert(all.end(), types.begin(), types.end());
   return values;
