@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import warnings
 
 from jax._src import distributed, xla_bridge
@@ -27,21 +28,25 @@ def initialize() -> None:
         jax_gaps.close()
         fork.support_children(_make_client)
     except Exception as error:
-        _warn_of_xla(f"it could not be loaded ({error})")
+        reason = f"it could not be loaded ({error})"
+        message = f"Pronghorn is off, because {reason}. JAX is running on XLA:CPU."
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
         return
     xla_bridge.register_backend_factory("cpu", _make_client, fail_quietly=False)
 
 
 def _make_client() -> xla_client.Client:
-    # Decided here and not in `initialize`: these settings may change until a backend is made.
-    if (devices := _wanted_devices()) > 1:
-        _warn_of_xla(f"it has one device, and this process asks for {devices}")
-    elif (processes := distributed.global_state.num_processes) > 1:
-        _warn_of_xla(f"it runs in one process, and this job has {processes}")
-    else:
-        client: xla_client.Client = xla_client.make_c_api_client(_PLUGIN_NAME)
-        return client
-    return xla_bridge.make_cpu_client()
+    # Read here and not in `initialize`: these settings may change until a backend is made.
+    options: dict[str, str | int] = {"cpu_device_count": _wanted_devices()}
+    job = distributed.global_state
+    if job.client is not None and job.num_processes > 1:
+        options["node_id"] = job.process_id
+        options["num_nodes"] = job.num_processes
+        options["address"] = _address_towards(job.coordinator_address or "")
+    client: xla_client.Client = xla_client.make_c_api_client(
+        _PLUGIN_NAME, options, job.client, xla_bridge._make_transfer_server_factory()
+    )
+    return client
 
 
 def _wanted_devices() -> int:
@@ -49,10 +54,16 @@ def _wanted_devices() -> int:
     if configured >= 0:
         return configured
     flags = os.environ.get("XLA_FLAGS", "")
-    counts = re.findall(r"--xla_force_host_platform_device_count=(\d+)", flags)
+    counts = re.findall(r"--xla_force_host_platform_device_count=[\"']?(\d+)", flags)
     return int(counts[-1]) if counts else 1
 
 
-def _warn_of_xla(reason: str) -> None:
-    message = f"Pronghorn is off, because {reason}. JAX is running on XLA:CPU."
-    warnings.warn(message, RuntimeWarning, stacklevel=2)
+def _address_towards(coordinator: str) -> str:
+    """The address of the interface through which this machine reaches `host:port`."""
+    host, _, port = coordinator.rpartition(":")
+    # IPv4 first, so that all processes choose one family when the host has both.
+    found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_DGRAM)
+    family, kind, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    with socket.socket(family, kind) as probe:
+        probe.connect(address)  # which only looks up the route
+        return str(probe.getsockname()[0])

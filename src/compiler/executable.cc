@@ -48,9 +48,10 @@ class NativeExecutable final : public Executable {
 
 }  // namespace
 
-std::shared_ptr<const Executable> Executable::compile(std::string_view stablehlo) {
+std::shared_ptr<const Executable> Executable::compile(std::string_view stablehlo,
+                                                      const sharding::Options& sharding) {
   const StandardFloatMode mode;
-  return std::make_shared<NativeExecutable>(run_pipeline(stablehlo, host_target()));
+  return std::make_shared<NativeExecutable>(run_pipeline(stablehlo, host_target(), sharding));
 }
 
 std::shared_ptr<const Executable> Executable::deserialize(std::string_view bytes) {

@@ -9,6 +9,7 @@
 #include "base/signature.h"
 #include "compiler/stats.h"
 #include "runtime/context.h"
+#include "sharding/options.h"
 
 namespace pronghorn {
 
@@ -16,7 +17,8 @@ namespace pronghorn {
 class Executable {
  public:
   // Compiles a StableHLO portable artifact. Throws Error.
-  static std::shared_ptr<const Executable> compile(std::string_view stablehlo);
+  static std::shared_ptr<const Executable> compile(std::string_view stablehlo,
+                                                   const sharding::Options& sharding = {});
   // Takes only what serialize() gave in this build and on this target; the caller checks that.
   static std::shared_ptr<const Executable> deserialize(std::string_view bytes);
 

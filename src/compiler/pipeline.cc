@@ -18,12 +18,14 @@
 
 namespace pronghorn {
 
-LoweredProgram lower_program(std::string_view stablehlo, const Target& target) {
+LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
+                             const sharding::Options& sharding) {
   using namespace transform;
   const Trace trace;
   graph::Module module = trace.run(
       "read", [&] { return stablehlo::read_module(stablehlo); },
       [](const graph::Module& read) { return to_string(*read.main); });
+  module.signature.devices = sharding.devices;
   const auto apply = [&](std::string_view name, const auto& pass) {
     module.main = trace.run(
         name, [&] { return pass(module.main); },
@@ -53,8 +55,9 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target) {
   return {std::move(module), std::move(lowered)};
 }
 
-Compiled run_pipeline(std::string_view stablehlo, const Target& target) {
-  LoweredProgram program = lower_program(stablehlo, target);
+Compiled run_pipeline(std::string_view stablehlo, const Target& target,
+                      const sharding::Options& sharding) {
+  LoweredProgram program = lower_program(stablehlo, target, sharding);
   graph::Module& module = program.module;
   schedule::Lowered& lowered = program.lowered;
   std::vector<codegen::MachineCode> code = Trace().run(

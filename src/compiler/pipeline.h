@@ -10,6 +10,7 @@
 #include "graph/graph.h"
 #include "runtime/program.h"
 #include "schedule/lower.h"
+#include "sharding/options.h"
 
 namespace pronghorn {
 
@@ -28,9 +29,11 @@ struct LoweredProgram {
 };
 
 // Runs every stage before code generation, in order. Throws Error.
-LoweredProgram lower_program(std::string_view stablehlo, const Target& target);
+LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
+                             const sharding::Options& sharding = {});
 
 // Runs every stage, in order. Throws Error.
-Compiled run_pipeline(std::string_view stablehlo, const Target& target);
+Compiled run_pipeline(std::string_view stablehlo, const Target& target,
+                      const sharding::Options& sharding = {});
 
 }  // namespace pronghorn

@@ -1,6 +1,7 @@
 #include "plugin/client.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
@@ -40,9 +41,42 @@ int Memory::id() const {
   return device_->description->id * static_cast<int>(kMemoryKinds.size()) + kind_id_;
 }
 
-Device* Client::find_device(int64_t id) {
-  require(id == device.description->id, "there is no device {}: Pronghorn has one device", id);
-  return &device;
+Client::Client(Job job) : job_(std::move(job)), topology_(job_.device_counts) {
+  for (DeviceDescription* description : topology_.devices()) {
+    Device& device =
+        owned_devices_.emplace_back(*description, description->process == job_.process);
+    devices_.push_back(&device);
+    if (!device.is_addressable) continue;
+    addressable_devices_.push_back(&device);
+    for (Memory* memory : device.memories) addressable_memories_.push_back(memory);
+  }
+}
+
+Device* Client::find_device(int64_t id) const {
+  const auto id_of = [](const Device* device) { return device->description->id; };
+  const auto found = std::ranges::lower_bound(devices_, id, {}, id_of);
+  require(found != devices_.end() && id_of(*found) == id, "there is no device {}", id);
+  return *found;
+}
+
+Device* Client::find_addressable_device(int64_t local_index) const {
+  require(local_index >= 0 && local_index < std::ssize(addressable_devices_),
+          "there is no device {} among this process's {}", local_index,
+          addressable_devices_.size());
+  return addressable_devices_[local_index];
+}
+
+std::vector<int64_t> Client::default_assignment(DeviceCounts counts) const {
+  require(counts.replicas >= 1 && counts.partitions >= 1 && counts.total() <= std::ssize(devices_),
+          "{} replicas of {} partitions do not fit on {} devices", counts.replicas,
+          counts.partitions, devices_.size());
+  const bool fit_here = counts.total() <= std::ssize(addressable_devices_);
+  std::vector<int64_t> ids;
+  for (const Device* device :
+       (fit_here ? addressable_devices() : devices()).first(counts.total())) {
+    ids.push_back(device->description->id);
+  }
+  return ids;
 }
 
 }  // namespace pronghorn::plugin

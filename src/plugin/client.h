@@ -1,15 +1,21 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/signature.h"
 #include "plugin/abi/values.h"
+#include "plugin/job.h"
+#include "plugin/topology.h"
 
-// The machine as PJRT sees it: one process with one device.
+// The machine as PJRT sees it. Devices are only names: all share the process's memory and threads.
 namespace pronghorn::plugin {
 
 // Under any other name, JAX lowers no callbacks or LAPACK calls and donates nothing.
@@ -21,21 +27,6 @@ inline constexpr auto kMemoryKinds =
 
 // The position in kMemoryKinds; an empty name is the default.
 int memory_kind_id(std::string_view kind);
-
-struct DeviceDescription {
-  int id = 0;
-  std::string name = "CpuDevice(id=0)";
-  std::string short_name = "cpu:0";
-};
-
-struct Topology {
-  Topology() = default;
-  Topology(const Topology&) = delete;
-  Topology& operator=(const Topology&) = delete;
-
-  DeviceDescription device;
-  std::array<DeviceDescription*, 1> devices = {&device};
-};
 
 struct Device;
 
@@ -61,22 +52,40 @@ class Memory : public abi::MemoryHandle {
 };
 
 struct Device {
-  explicit Device(DeviceDescription& description) : description(&description) {}
+  Device(DeviceDescription& description, bool is_addressable)
+      : description(&description), is_addressable(is_addressable) {}
   Memory* default_memory() const { return memories[0]; }
 
   DeviceDescription* description;
+  bool is_addressable;  // whether it is in this process
   std::array<Memory, kMemoryKinds.size()> owned_memories = {{{*this, 0}, {*this, 1}, {*this, 2}}};
   std::array<Memory*, kMemoryKinds.size()> memories = {&owned_memories[0], &owned_memories[1],
                                                        &owned_memories[2]};
 };
 
-struct Client {
-  // Throws if there is no such device.
-  Device* find_device(int64_t id);
+class Client {
+ public:
+  explicit Client(Job job = {});
 
-  Topology topology;
-  Device device{topology.device};
-  std::array<Device*, 1> devices = {&device};
+  const Job& job() const { return job_; }
+  Topology& topology() { return topology_; }
+  std::span<Device* const> devices() const { return devices_; }
+  std::span<Device* const> addressable_devices() const { return addressable_devices_; }
+  std::span<Memory* const> addressable_memories() const { return addressable_memories_; }
+
+  // These throw if there are no such devices.
+  Device* find_device(int64_t id) const;
+  Device* find_addressable_device(int64_t local_index) const;
+  // Ids by replica, then partition: of this process's devices if it has enough.
+  std::vector<int64_t> default_assignment(DeviceCounts counts) const;
+
+ private:
+  Job job_;
+  Topology topology_;
+  std::deque<Device> owned_devices_;
+  std::vector<Device*> devices_;  // by ascending id
+  std::vector<Device*> addressable_devices_;
+  std::vector<Memory*> addressable_memories_;
 };
 
 }  // namespace pronghorn::plugin

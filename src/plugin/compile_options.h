@@ -3,20 +3,24 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "sharding/options.h"
 
 namespace pronghorn::plugin {
 
 // What we need of XLA's CompileOptionsProto. The rest tunes XLA, and changes no result.
 struct CompileOptions {
-  // Throws if the message is malformed or asks for more than one device.
+  // Throws if the message is malformed.
   static CompileOptions parse(std::string_view proto);
-
-  // As a DeviceAssignmentProto; empty for a portable executable.
-  std::string device_assignment() const;
 
   std::string proto;
   bool is_portable = false;  // whether each run names its device
-  int64_t device_id = 0;
+  sharding::Options sharding;
+  std::vector<int64_t> device_ids;  // by replica, then partition; empty for the client to choose
 };
+
+// A DeviceAssignmentProto.
+std::string encode_device_assignment(DeviceCounts counts, const std::vector<int64_t>& device_ids);
 
 }  // namespace pronghorn::plugin

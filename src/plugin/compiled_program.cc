@@ -4,6 +4,7 @@
 
 #include "plugin/build_identity.h"
 #include "plugin/client.h"
+#include "plugin/op_sharding.h"
 
 namespace pronghorn::plugin {
 
@@ -17,14 +18,17 @@ void ArrayTable::add(const ArrayFormat& array) {
   memory_kinds.push_back(kMemoryKinds[kind].data());
   memory_kind_sizes.push_back(kMemoryKinds[kind].size());
   layouts.push_back(&owned_layouts_.emplace_back(array));
+  const std::string& sharding = owned_shardings_.emplace_back(encode_op_sharding(array.division));
+  shardings.push_back(sharding.data());
+  sharding_sizes.push_back(sharding.size());
   bytes += array.type.bytes();
 }
 
 std::shared_ptr<const CompiledProgram> CompiledProgram::compile(std::string_view stablehlo,
                                                                 std::string_view options) {
   CompileOptions parsed = CompileOptions::parse(options);
-  return std::make_shared<CompiledProgram>(Executable::compile(stablehlo), stablehlo,
-                                           std::move(parsed));
+  std::shared_ptr<const Executable> compiled = Executable::compile(stablehlo, parsed.sharding);
+  return std::make_shared<CompiledProgram>(std::move(compiled), stablehlo, std::move(parsed));
 }
 
 CompiledProgram::CompiledProgram(std::shared_ptr<const Executable> compiled,

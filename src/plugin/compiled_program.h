@@ -20,6 +20,7 @@ class ArrayTable {
   template <typename Array>
   explicit ArrayTable(const std::vector<Array>& arrays) {
     owned_layouts_.reserve(arrays.size());
+    owned_shardings_.reserve(arrays.size());
     for (const ArrayFormat& array : arrays) add(array);
   }
   ArrayTable(const ArrayTable&) = delete;
@@ -32,12 +33,15 @@ class ArrayTable {
   std::vector<const char*> memory_kinds;
   std::vector<size_t> memory_kind_sizes;
   std::vector<const Layout*> layouts;
+  std::vector<const char*> shardings;  // OpSharding messages
+  std::vector<size_t> sharding_sizes;
   int64_t bytes = 0;
 
  private:
   void add(const ArrayFormat& array);
 
   std::vector<Layout> owned_layouts_;
+  std::vector<std::string> owned_shardings_;
 };
 
 // An executable with all that PJRT may ask about it. Immutable.

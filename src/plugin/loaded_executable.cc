@@ -1,155 +1,137 @@
 #include "plugin/loaded_executable.h"
 
-#include <absl/container/fixed_array.h>
+#include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
+#include <deque>
 #include <utility>
 
+#include "plugin/frame.h"
 #include "plugin/interrupt.h"
 
 namespace pronghorn::plugin {
 namespace {
 
-// The arrays of one run: pinned while it lasts, and ready for the program.
-class Frame {
- public:
-  Frame(const CompiledProgram& program, const LoadedExecutable::Run& run)
-      : program_(program),
-        signature_(program.signature()),
-        run_(run),
-        inputs_(signature_.parameters.size()),
-        outputs_(signature_.results.size()),
-        input_addresses_(inputs_.size()),
-        output_addresses_(outputs_.size()) {
-    require(run.arguments.size() == inputs_.size(), "{} takes {} arguments, but was given {}",
-            signature_.name, inputs_.size(), run.arguments.size());
-    for (size_t i = 0; i < inputs_.size(); ++i) bind_argument(i);
-    for (size_t i = 0; i < outputs_.size(); ++i) allocate_result(i);
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (is_donated(i)) require_passed_once(i);
-    }
-    // Last, so that a call which is refused leaves its arguments valid.
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (is_donated(i)) run.arguments[i]->donate();
-    }
-    for (size_t i = 0; i < outputs_.size(); ++i) alias_result(i);
-  }
-
-  void run(runtime::Context& context) const {
-    program_.executable->run(context, {input_addresses_.data(), inputs_.size()},
-                             {output_addresses_.data(), outputs_.size()});
-  }
-
-  void release_results(Device& device, const std::optional<Error>& error, Buffer** results) {
-    Array<std::unique_ptr<Buffer>> buffers(outputs_.size());
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      Memory& memory = *device.memories[program_.results.memory_kind_ids[i]];
-      buffers[i] =
-          std::make_unique<Buffer>(program_.result_formats[i], memory, std::move(outputs_[i]));
-      if (error) buffers[i]->set_error(*error);
-    }
-    for (size_t i = 0; i < outputs_.size(); ++i) results[i] = buffers[i].release();
-  }
-
- private:
-  template <typename T>
-  using Array = absl::FixedArray<T, 16>;
-
-  bool is_donated(size_t i) const {
-    return signature_.parameters[i].donated && !contains(run_.undonatable, static_cast<int64_t>(i));
-  }
-
-  void set_input(size_t i, std::shared_ptr<Storage> storage) {
-    input_addresses_[i] = storage->data();
-    inputs_[i] = std::move(storage);
-  }
-
-  void set_output(size_t i, std::shared_ptr<Storage> storage) {
-    output_addresses_[i] = storage->data();
-    outputs_[i] = std::move(storage);
-  }
-
-  // Gives the program its own copy of an argument that has the format `given`.
-  void copy_input(size_t i, const ArrayFormat& given) {
-    set_input(i,
-              Storage::copy_of(signature_.parameters[i], inputs_[i]->data(), byte_strides(given)));
-  }
-
-  void bind_argument(size_t i) {
-    require(run_.arguments[i] != nullptr, "argument {} of {} is null", i, signature_.name);
-    const ArrayFormat& wanted = signature_.parameters[i];
-    const ArrayFormat& given = run_.arguments[i]->format();
-    if (given.type != wanted.type) {
-      fail(Code::kInvalidArgument, "argument {} of {} must be {}, but is {}", i, signature_.name,
-           to_string(wanted.type), to_string(given.type));
-    }
-    set_input(i, run_.arguments[i]->read());
-    if (given.minor_to_major != wanted.minor_to_major) copy_input(i, given);
-  }
-
-  void allocate_result(size_t i) {
-    const Signature::Result& result = signature_.results[i];
-    if (!result.aliased_parameter) set_output(i, std::make_shared<Storage>(result.type.bytes()));
-  }
-
-  void require_passed_once(size_t i) const {
-    if (inputs_[i].use_count() == 2) return;  // the buffer's share and this one
-    for (size_t other = 0; other < inputs_.size(); ++other) {
-      require(other == i || run_.arguments[other] != run_.arguments[i],
-              "argument {} of {} is marked for donation, but the same buffer is also argument {}",
-              i, signature_.name, other);
-    }
-  }
-
-  // The program overwrites the parameter, which must therefore be ours and seen by nobody else.
-  void alias_result(size_t i) {
-    const std::optional<int64_t> parameter = signature_.results[i].aliased_parameter;
-    if (!parameter) return;
-    const std::shared_ptr<Storage>& input = inputs_[*parameter];
-    if (input.use_count() != 1 || !input->is_writable()) {
-      copy_input(*parameter, signature_.parameters[*parameter]);
-    }
-    // Orders our writes after the reads of whoever last let go of a share.
-    std::atomic_thread_fence(std::memory_order_acquire);
-    set_output(i, input);
-  }
-
-  const CompiledProgram& program_;
-  const Signature& signature_;
-  const LoadedExecutable::Run& run_;
-  Array<std::shared_ptr<Storage>> inputs_;
-  Array<std::shared_ptr<Storage>> outputs_;
-  Array<void*> input_addresses_;
-  Array<void*> output_addresses_;
-};
-
 std::atomic<int64_t> runs_started;
+
+// A millisecond or so on one core, not counting the trips of loops.
+bool has_long_kernels(const ProgramStats& stats) {
+  return stats.flops > 3e7 || stats.bytes_accessed > 1e7;
+}
+
+void describe_run(const LoadedExecutable::Run& run, runtime::Context& context) {
+  context.launch_id = run.launch_id;
+  context.run_id = runs_started.fetch_add(1, std::memory_order_relaxed);
+  context.user_data = run.user_data;
+}
+
+template <typename Work>
+std::optional<Error> cancellation_of(const Work& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.code() != Code::kCancelled) throw;
+    return error;
+  }
+}
 
 }  // namespace
 
 LoadedExecutable::LoadedExecutable(Client& client, std::shared_ptr<const CompiledProgram> program,
                                    CompileOptions options)
-    : program_(std::move(program)),
-      options_(std::move(options)),
-      device_(options_.is_portable ? nullptr : client.find_device(options_.device_id)) {}
-
-std::optional<Error> LoadedExecutable::execute(const Run& run, Buffer** results) const {
-  require(!is_deleted_, "the executable has been deleted");
-  Device* device = run.device != nullptr ? run.device : device_;
-  require(device != nullptr, "a portable executable must be given a device to run on");
-
-  Frame frame(*program_, run);
-  InterruptibleContext context;
-  context.device_id = device->description->id;
-  context.run_id = runs_started.fetch_add(1, std::memory_order_relaxed);
-  context.user_data = run.user_data;
-  std::optional<Error> cancellation;
-  try {
-    frame.run(context);
-  } catch (const Error& error) {
-    if (error.code() != Code::kCancelled) throw;
-    cancellation = error;
+    : program_(std::move(program)), options_(std::move(options)) {
+  const DeviceCounts counts = program_->signature().devices;
+  require(options_.sharding.devices == counts,
+          "the program was compiled for {} replicas of {} partitions", counts.replicas,
+          counts.partitions);
+  if (options_.is_portable) return;
+  if (options_.device_ids.empty()) options_.device_ids = client.default_assignment(counts);
+  absl::flat_hash_set<int64_t> seen;
+  for (int index = 0; index < counts.total(); ++index) {
+    const int64_t id = options_.device_ids[index];
+    require(seen.insert(id).second, "the device assignment names device {} twice", id);
+    Device* device = client.find_device(id);
+    team_.whereabouts.processes.push_back(device->description->process);
+    if (device->is_addressable) {
+      devices_.push_back(device);
+      logical_ids_.push_back({static_cast<int>(index / counts.partitions),
+                              static_cast<int>(index % counts.partitions)});
+    } else {
+      network_ = client.job().network;
+    }
   }
-  frame.release_results(*device, cancellation, results);
+  team_.whereabouts.this_process = client.job().process;
+  team_.whereabouts.network = network_.get();
+  team_.communicates = program_->signature().communicates;
+  team_.has_long_kernels = has_long_kernels(program_->executable->stats());
+}
+
+std::string LoadedExecutable::device_assignment() const {
+  if (options_.is_portable) return {};
+  return encode_device_assignment(options_.sharding.devices, options_.device_ids);
+}
+
+void LoadedExecutable::check_device_count(size_t count, const Device* device) const {
+  require(device != nullptr || !options_.is_portable,
+          "a portable executable must be given a device to run on");
+  const size_t wanted = device != nullptr ? 1 : devices_.size();
+  require(count == wanted, "the program runs on {} of this process's devices, not {}", wanted,
+          count);
+}
+
+int32_t LoadedExecutable::index_of(const Device& device) const {
+  const std::vector<int64_t>& ids = options_.device_ids;
+  if (ids.size() <= 1) return 0;
+  const auto found = std::ranges::find(ids, device.description->id);
+  require(found != ids.end(), "the program was not compiled for {}", device.description->name);
+  return static_cast<int32_t>(found - ids.begin());
+}
+
+std::optional<Error> LoadedExecutable::execute(const Run& run) const {
+  require(!is_deleted_, "the executable has been deleted");
+  if (run.device == nullptr) {
+    const bool is_alone = devices_.size() == 1 && !team_.communicates;
+    return is_alone ? execute_on(*devices_[0], run) : execute_on_all(run);
+  }
+  require(run.device->is_addressable, "{} is in another process", run.device->description->name);
+  if (team_.communicates) {
+    fail(Code::kUnimplemented, "a program with collectives must be run on all its devices at once");
+  }
+  return execute_on(*run.device, run);
+}
+
+std::optional<Error> LoadedExecutable::execute_on(Device& device, const Run& run) const {
+  Frame frame(*program_, run.arrays[0].arguments, run.undonatable);
+  InterruptibleContext context;
+  describe_run(run, context);
+  context.device_id = device.description->id;
+  context.device_index = index_of(device);
+  frame.take_donations();
+  std::optional<Error> cancellation = cancellation_of([&] { frame.run(context); });
+  frame.release_results(device, cancellation, run.arrays[0].results);
+  return cancellation;
+}
+
+std::optional<Error> LoadedExecutable::execute_on_all(const Run& run) const {
+  InterruptibleContext caller;
+  describe_run(run, caller);
+  std::deque<Frame> frames;
+  std::vector<runtime::Context> contexts(devices_.size(), caller);
+  for (size_t i = 0; i < devices_.size(); ++i) {
+    frames.emplace_back(*program_, run.arrays[i].arguments, run.undonatable);
+    const auto [replica, partition] = logical_ids_[i];
+    contexts[i].device_id = devices_[i]->description->id;
+    contexts[i].device_index =
+        replica * static_cast<int32_t>(options_.sharding.devices.partitions) + partition;
+  }
+  for (Frame& frame : frames) frame.take_donations();
+  std::optional<Error> cancellation = cancellation_of([&] {
+    run_team(team_, caller, contexts, [&](size_t i, runtime::Context& own) { frames[i].run(own); });
+  });
+  for (size_t i = 0; i < devices_.size(); ++i) {
+    frames[i].release_results(*devices_[i], cancellation, run.arrays[i].results);
+  }
   return cancellation;
 }
 

@@ -33,18 +33,19 @@ def test_switching_off_is_silent(run_script):
 
 
 @pytest.mark.parametrize(
-    ("env", "devices", "reason"),
-    [
-        ({"JAX_NUM_CPU_DEVICES": "3"}, 3, "asks for 3"),
-        ({"XLA_FLAGS": "--xla_force_host_platform_device_count=4"}, 4, "asks for 4"),
-        ({"PRONGHORN_TARGET": "vax"}, 1, "PRONGHORN_TARGET is 'vax'"),
-    ],
+    "env",
+    [{"JAX_NUM_CPU_DEVICES": "3"}, {"XLA_FLAGS": "--xla_force_host_platform_device_count=3"}],
 )
-def test_falling_back_on_xla_warns_once(run_script, env, devices, reason):
+def test_the_device_count_is_jaxs(run_script, env):
     done = run_script(DESCRIBE, **env)
-    assert done.stdout == f"False {devices}\n"
+    assert (done.stdout, done.stderr) == ("True 3\n", "")
+
+
+def test_falling_back_on_xla_warns_once(run_script):
+    done = run_script(DESCRIBE, PRONGHORN_TARGET="vax")
+    assert done.stdout == "False 1\n"
     assert done.stderr.count("JAX is running on XLA:CPU") == 1
-    assert reason in done.stderr
+    assert "PRONGHORN_TARGET is 'vax'" in done.stderr
 
 
 def test_xla_still_has_lapack_beside_us():

@@ -10,14 +10,14 @@ class UserData;
 
 namespace pronghorn::plugin {
 class Buffer;
-struct Client;
+class Client;
 class Event;
 struct Device;
 struct ExecutableHandle;
 struct Layout;
 class LoadedExecutable;
 class Memory;
-struct Topology;
+class Topology;
 }  // namespace pronghorn::plugin
 
 // The arguments of each PJRT function. Fields at the end that we do not use are left out, so
@@ -64,10 +64,37 @@ struct EventSet {
   Status status;
 };
 
+using MakeError = ErrorHandle* (*)(int32_t code, const char* message, size_t size);
+
+struct KeyValueGet {
+  Header header = {sizeof(KeyValueGet)};
+  Text key;
+  int timeout_milliseconds;
+  const MakeError* make_error;
+  void* argument;
+  List<char> value;
+  void (*free_value)(char* value);
+};
+
+struct KeyValuePut {
+  Header header = {sizeof(KeyValuePut)};
+  Text key;
+  Text value;
+  const MakeError* make_error;
+  void* argument;
+};
+
+struct KeyValueStore {
+  ErrorHandle* (*get)(KeyValueGet* args);
+  void* get_argument;
+  ErrorHandle* (*put)(KeyValuePut* args);
+  void* put_argument;
+};
+
 struct ClientCreate {
   Header header;
   List<const NamedValue> options;
-  void* key_value_store[4];
+  KeyValueStore store;
   Client* client;
 };
 

@@ -90,6 +90,8 @@ struct NamedValue {
   Text name;
   Type type;
   union {
+    const char* text;
+    int64_t integer;
     const int64_t* integers;
     float real;
   };

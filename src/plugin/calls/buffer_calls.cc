@@ -22,7 +22,10 @@ Buffer::Format shared_format(const abi::Shape& shape) {
 
 // Callers name a memory or, in the older way, a device.
 Memory& destination(Memory* memory, const Device* device) {
-  return memory != nullptr ? *memory : *given(device, "device").default_memory();
+  if (memory != nullptr) return *memory;
+  require(given(device, "device").is_addressable, "{} is in another process",
+          device->description->name);
+  return *device->default_memory();
 }
 
 void require_data(const void* data, const ArrayFormat& format) {

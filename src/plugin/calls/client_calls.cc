@@ -1,5 +1,6 @@
 // The plugin itself, its client, and the client's devices, memories and topology.
 
+#include <algorithm>
 #include <functional>
 
 #include "plugin/build_identity.h"
@@ -16,9 +17,9 @@ using abi::List;
 using abi::Text;
 using Attributes = List<const abi::NamedValue>;
 
-void require_no_options(Attributes options) {
-  if (options.size == 0) return;
-  fail(Code::kInvalidArgument, "Pronghorn has no option '{}'", options.data->name.view());
+template <typename T>
+List<T> as_list(std::span<T> items) {
+  return items;
 }
 
 void define_plugin(FunctionTable& table) {
@@ -36,39 +37,39 @@ void define_plugin(FunctionTable& table) {
 
 void define_client(FunctionTable& table) {
   table.define<Client_Create>([](abi::ClientCreate& args) {
-    require_no_options(args.options);
-    args.client = new Client;
+    args.client = new Client(Job::join(JobOptions::parse(args.options), args.store));
   });
   table.define<Client_Destroy>([](Client* client) { delete client; });
   table.define<Client_PlatformName>([](const Client&) -> Text { return kPlatformName; });
   table.define<Client_PlatformVersion>([](const Client&) -> Text { return build_identity(); });
-  table.define<Client_ProcessIndex>([](const Client&) { return 0; });
-  table.define<Client_UpdateGlobalProcessInfo>([](const Client& /*has no peers*/) {});
-  table.define<Client_TopologyDescription>([](Client& client) { return &client.topology; });
+  table.define<Client_ProcessIndex>([](const Client& client) { return client.job().process; });
+  // A lost peer shows as a broken connection, sooner than the coordinator could say.
+  table.define<Client_UpdateGlobalProcessInfo>([](const Client&) {});
+  table.define<Client_TopologyDescription>([](Client& client) { return &client.topology(); });
 
-  const auto devices = [](const Client& client) -> List<Device* const> { return client.devices; };
-  table.define<Client_Devices>(devices);
-  table.define<Client_AddressableDevices>(devices);
-  const auto look_up = [](abi::ClientLookupDevice& args) {
+  table.define<Client_Devices>([](const Client& client) { return as_list(client.devices()); });
+  table.define<Client_AddressableDevices>(
+      [](const Client& client) { return as_list(client.addressable_devices()); });
+  table.define<Client_LookupDevice>([](abi::ClientLookupDevice& args) {
     args.device = given(args.client, "client").find_device(args.id);
-  };
-  table.define<Client_LookupDevice>(look_up);
-  table.define<Client_LookupAddressableDevice>(look_up);
+  });
+  table.define<Client_LookupAddressableDevice>([](abi::ClientLookupDevice& args) {
+    args.device = given(args.client, "client").find_addressable_device(args.id);
+  });
   table.define<Client_AddressableMemories>(
-      [](const Client& client) -> List<Memory* const> { return client.device.memories; });
+      [](const Client& client) { return as_list(client.addressable_memories()); });
   table.define<Client_DefaultDeviceAssignment>([](abi::ClientDefaultDeviceAssignment& args) {
-    require(args.replicas == 1 && args.partitions == 1,
-            "{} replicas of {} partitions do not fit on Pronghorn's one device", args.replicas,
-            args.partitions);
-    require(args.assignment.size >= 1, "there is no room for the device assignment");
-    given(args.assignment.data, "assignment") = given(args.client, "client").topology.device.id;
+    const std::vector<int64_t> ids =
+        given(args.client, "client").default_assignment({args.replicas, args.partitions});
+    require(args.assignment.size >= ids.size(), "there is no room for the device assignment");
+    std::ranges::copy(ids, &given(args.assignment.data, "assignment"));
   });
 }
 
 void define_device_description(FunctionTable& table) {
   using Description = const DeviceDescription;
   table.define<DeviceDescription_Id>([](Description& device) { return device.id; });
-  table.define<DeviceDescription_ProcessIndex>([](Description&) { return 0; });
+  table.define<DeviceDescription_ProcessIndex>([](Description& device) { return device.process; });
   table.define<DeviceDescription_Kind>([](Description&) -> Text { return kPlatformName; });
   table.define<DeviceDescription_ToString>([](Description& device) -> Text { return device.name; });
   table.define<DeviceDescription_DebugString>(
@@ -79,8 +80,9 @@ void define_device_description(FunctionTable& table) {
 
 void define_device(FunctionTable& table) {
   table.define<Device_GetDescription>([](const Device& device) { return device.description; });
-  table.define<Device_IsAddressable>([](const Device&) { return true; });
-  table.define<Device_LocalHardwareId>([](const Device& device) { return device.description->id; });
+  table.define<Device_IsAddressable>([](const Device& device) { return device.is_addressable; });
+  table.define<Device_LocalHardwareId>(
+      [](const Device& device) { return device.description->local_index; });
   table.define<Device_DefaultMemory>([](const Device& device) { return device.default_memory(); });
   table.define<Device_AddressableMemories>(
       [](const Device& device) -> List<Memory* const> { return device.memories; });
@@ -106,11 +108,10 @@ void define_memory(FunctionTable& table) {
       [](const Memory& memory) { return List<Device* const>(&memory.device(), 1); });
 }
 
-// There is one topology, so the build's identity says all that there is to say about it.
 void define_topology(FunctionTable& table) {
   table.define<TopologyDescription_Create>([](abi::TopologyCreate& args) {
-    require_no_options(args.options);
-    args.topology = new Topology;
+    const JobOptions job = JobOptions::parse(args.options);
+    args.topology = new Topology(std::vector(job.processes, job.devices));
   });
   table.define<TopologyDescription_Destroy>([](Topology* topology) { delete topology; });
   table.define<TopologyDescription_PlatformName>(
@@ -118,20 +119,19 @@ void define_topology(FunctionTable& table) {
   table.define<TopologyDescription_PlatformVersion>(
       [](const Topology&) -> Text { return build_identity(); });
   table.define<TopologyDescription_GetDeviceDescriptions>(
-      [](const Topology& topology) -> List<DeviceDescription* const> { return topology.devices; });
+      [](const Topology& topology) { return as_list(topology.devices()); });
   table.define<TopologyDescription_Attributes>([](const Topology&) { return Attributes{}; });
   table.define<TopologyDescription_GetMemorySpaceKindIds>([](const Topology&) -> List<const int> {
     static constexpr std::array<int, kMemoryKinds.size()> kIds = {0, 1, 2};
     return kIds;
   });
-  table.define<TopologyDescription_Fingerprint>(
-      [](const Topology&) -> uint64_t { return std::hash<std::string>()(build_identity()); });
+  table.define<TopologyDescription_Fingerprint>([](const Topology& topology) -> uint64_t {
+    return std::hash<std::string>()(topology.serialize());
+  });
   table.define<TopologyDescription_Serialize>(
-      [](const Topology&) { return abi::OwnedText::of(build_identity()); });
+      [](const Topology& topology) { return abi::OwnedText::of(topology.serialize()); });
   table.define<TopologyDescription_Deserialize>([](abi::TopologyDeserialize& args) {
-    require(args.bytes.view() == build_identity(), "the topology was not serialized by {}",
-            build_identity());
-    args.topology = new Topology;
+    args.topology = new Topology(Topology::deserialize(args.bytes.view()));
   });
 }
 

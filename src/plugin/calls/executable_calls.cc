@@ -1,3 +1,5 @@
+#include <absl/container/fixed_array.h>
+
 #include <algorithm>
 
 #include "plugin/calls/function_table.h"
@@ -39,22 +41,30 @@ LoadedExecutable* load(Client* client, const std::shared_ptr<const CompiledProgr
 void execute(abi::Execute& args) {
   const LoadedExecutable& executable = given(args.executable, "executable");
   const abi::ExecuteOptions options = upgraded(given(args.options, "options"), "ExecuteOptions");
-  require(args.devices == 1, "the program runs on one device, not {}", args.devices);
   if (options.sends != 0 || options.receives != 0) {
     fail(Code::kUnimplemented, "Pronghorn does not have send and receive callbacks");
   }
-  LoadedExecutable::Run run = {
-      .undonatable = options.undonatable, .user_data = options.context, .device = args.device};
-  if (args.argument_count != 0) {
-    run.arguments = {&given(given(args.arguments, "list of arguments"), "list of arguments"),
-                     args.argument_count};
+  const bool has_results = !executable.program()->result_formats.empty();
+  executable.check_device_count(args.devices, args.device);
+  absl::FixedArray<LoadedExecutable::Arrays, 8> arrays(args.devices);
+  for (size_t i = 0; i < args.devices; ++i) {
+    arrays[i] = {};
+    if (args.argument_count != 0) {
+      constexpr std::string_view kWhat = "list of arguments";
+      arrays[i].arguments = {&given((&given(args.arguments, kWhat))[i], kWhat),
+                             args.argument_count};
+    }
+    constexpr std::string_view kWhat = "list of outputs";
+    if (has_results) arrays[i].results = &given((&given(args.outputs, kWhat))[i], kWhat);
   }
-  Buffer** results = nullptr;
-  if (!executable.program()->result_formats.empty()) {
-    results = &given(given(args.outputs, "list of outputs"), "list of outputs");
-  }
-  const std::optional<Error> cancellation = executable.execute(run, results);
-  if (args.done != nullptr) *args.done = Event::ended(cancellation);
+  const std::optional<Error> cancellation =
+      executable.execute({.arrays = {arrays.data(), arrays.size()},
+                          .undonatable = options.undonatable,
+                          .user_data = options.context,
+                          .launch_id = options.launch_id,
+                          .device = args.device});
+  if (args.done == nullptr) return;
+  for (Event*& done : std::span(args.done, args.devices)) done = Event::ended(cancellation);
 }
 
 // We have no optimised form that XLA could read, so this is the program as it was given.
@@ -120,8 +130,10 @@ void define_executable(FunctionTable& table) {
       [](Handle& handle) { return OwnedText::of(handle.program->options.proto); });
   table.define<Executable_OptimizedProgram>(
       [](abi::OptimizedProgram& args) { program_source(args); });
-  table.define<Executable_NumReplicas>([](Handle&) { return size_t{1}; });
-  table.define<Executable_NumPartitions>([](Handle&) { return size_t{1}; });
+  table.define<Executable_NumReplicas>(
+      [](Handle& handle) -> size_t { return handle.program->signature().devices.replicas; });
+  table.define<Executable_NumPartitions>(
+      [](Handle& handle) -> size_t { return handle.program->signature().devices.partitions; });
 
   table.define<Executable_NumOutputs>(
       [](Handle& handle) { return handle.program->result_formats.size(); });
@@ -155,15 +167,12 @@ void define_loaded_executable(FunctionTable& table) {
       [](Loaded& loaded) { return new ExecutableHandle{loaded.program()}; });
   table.define<LoadedExecutable_Fingerprint>(
       [](Loaded& loaded) -> Text { return loaded.program()->fingerprint; });
-  table.define<LoadedExecutable_AddressableDevices>([](Loaded& loaded) {
-    return List<Device* const>(loaded.devices().data(), loaded.devices().size());
-  });
-  table.define<LoadedExecutable_AddressableDeviceLogicalIds>([](Loaded& loaded) {
-    static constexpr abi::LogicalDeviceId kFirst = {0, 0};
-    return List<const abi::LogicalDeviceId>(&kFirst, loaded.devices().size());
-  });
+  table.define<LoadedExecutable_AddressableDevices>(
+      [](Loaded& loaded) -> List<Device* const> { return loaded.devices(); });
+  table.define<LoadedExecutable_AddressableDeviceLogicalIds>(
+      [](Loaded& loaded) -> List<const abi::LogicalDeviceId> { return loaded.logical_ids(); });
   table.define<LoadedExecutable_GetDeviceAssignment>(
-      [](Loaded& loaded) { return OwnedText::of(loaded.options().device_assignment()); });
+      [](Loaded& loaded) { return OwnedText::of(loaded.device_assignment()); });
 
   table.define<ExecuteContext_Create>([] { return new runtime::UserData; });
   table.define<ExecuteContext_Destroy>([](runtime::UserData* context) { delete context; });

@@ -43,12 +43,27 @@ void define_layouts(FunctionTable& table) {
       [](const ExecutableHandle& handle) -> Layouts { return handle.program->parameters.layouts; });
 }
 
-// Nothing is sharded on one device. Without being told so, jaxlib converts each program to HLO to
-// find out.
+// Nothing is sharded in one partition. Without being told so, jaxlib converts each program to HLO
+// to find out.
+abi::TextList shardings(const CompiledProgram& program, const ArrayTable& arrays) {
+  if (program.signature().devices.partitions == 1) return {};
+  return {arrays.shardings.size(), arrays.shardings.data(), arrays.sharding_sizes.data()};
+}
+
 void define_shardings(FunctionTable& table) {
-  const auto none = [](const ExecutableHandle&) { return abi::TextList{}; };
-  table.define<Shardings_Executable_ParameterShardings>(none);
-  table.define<Shardings_Executable_OutputShardings>(none);
+  table.define<Shardings_Executable_ParameterShardings>([](const ExecutableHandle& handle) {
+    return shardings(*handle.program, handle.program->parameters);
+  });
+  table.define<Shardings_Executable_OutputShardings>([](const ExecutableHandle& handle) {
+    const CompiledProgram& program = *handle.program;
+    if (!program.signature().results.empty() || program.signature().devices.partitions == 1) {
+      return shardings(program, program.results);
+    }
+    // jaxlib expects that of an empty tuple, which is replicated.
+    static constexpr const char* kReplicated = "";
+    static constexpr size_t kSize = 0;
+    return abi::TextList{1, &kReplicated, &kSize};
+  });
 }
 
 void define_python(FunctionTable& table) {

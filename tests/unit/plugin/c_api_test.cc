@@ -225,7 +225,7 @@ TEST_F(CApi, AnErrorBufferGivesItsErrorToWhoeverReadsIt) {
 TEST_F(CApi, BadProgramsAndOptionsAreRefused) {
   expect_refused(compile("x", "hlo", ""), "not 'hlo'", Code::kUnimplemented);
   expect_refused(compile("x", "mlir", "\x1a\x7f"), "options are malformed");
-  expect_refused(compile("x", "mlir", "\x1a\x02\x20\x02"), "2 replicas", Code::kUnimplemented);
+  expect_refused(compile("x", "mlir", "\x1a\x02\x20\x02\x20\x01"), "portable executable has one");
   EXPECT_NE(compile("x", "mlir", "").code, Code::kOk);
   expect_refused(call(Executable_DeserializeAndLoad,
                       abi::DeserializeAndLoad{.client = client_, .bytes = std::string_view("x")}),
