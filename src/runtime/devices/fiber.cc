@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/attention.h"
 
 namespace pronghorn::runtime {
 namespace {
@@ -74,7 +75,10 @@ Fiber::~Fiber() {
   if (spare_stacks.size() < kMaxSpareStacks) spare_stacks.push_back(std::move(state_->stack));
 }
 
+bool Fiber::has_ended() const { return !state_->inside; }
+
 void Fiber::resume() {
+  const Attending none(nullptr);
   while (true) {
     running_fiber = this;
     state_->inside = std::move(state_->inside).resume();
@@ -88,7 +92,11 @@ void Fiber::resume() {
   }
 }
 
-void Fiber::pause() { state_->outside = std::move(state_->outside).resume(); }
+void Fiber::pause() {
+  Context* const run = Attending::current();
+  state_->outside = std::move(state_->outside).resume();
+  Attending::resume(run);
+}
 
 void on_thread_stack(absl::FunctionRef<void()> work) {
   Fiber* const fiber = running_fiber;

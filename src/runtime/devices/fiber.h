@@ -16,6 +16,7 @@ class Fiber {
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber();
 
+  bool has_ended() const;
   // Returns when the work pauses or ends.
   void resume();
   // Called by the work.

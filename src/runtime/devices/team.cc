@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/float_mode.h"
+#include "runtime/attention.h"
 #include "runtime/devices/fiber.h"
 #include "runtime/thread_pool.h"
 
@@ -75,8 +76,15 @@ class Team {
   }
 
   void run() {
+    // The caller looks up while it waits for the pool. That must not make the pool skip a device.
+    Teammate leader(*this, 0, caller_);
+    Context watch = {.attention = &attention_, .teammate = &leader};
+    watch.attend = [](Context& own) {
+      own.teammate->team.record_failure_of([&] { own.teammate->team.attend(); });
+    };
+    const Attending attending(&watch);
     for (std::atomic<bool>* is_brief = &plan_.starts_with_brief_work; !ready_.empty();) {
-      advance(*is_brief);
+      record_failure_of([&] { advance(*is_brief); });
       ready_.clear();
       if (!has_failed_) record_failure_of([&] { complete_exchanges(is_brief); });
       if (has_failed_) return give_up();
@@ -180,9 +188,8 @@ class Team {
   // Generated code unwinds only by returning, so each device that waits is resumed to do that.
   void give_up() {
     for (Teammate& mate : mates_) {
-      if (arrivals_[mate.context.device_index].exchange != nullptr) ready_.push_back(&mate);
+      if (mate.fiber && !mate.fiber->has_ended()) mate.fiber->resume();
     }
-    for (Teammate* mate : ready_) resume(*mate);
     attention_ = 0;
     Network* const network = plan_.whereabouts.network;
     if (network != nullptr && plan_.communicates) network->disconnect();
