@@ -41,6 +41,11 @@ class Parser {
         decoder_(container_, program),
         locations_(container_, program.locations) {
     for (const OpName& op : container_.op_names) {
+      if (op.dialect == "func") {
+        fail(Code::kUnimplemented,
+             "the program is plain MLIR bytecode, which changes between releases; send it as text "
+             "or as a StableHLO portable artifact");
+      }
       schemas_.push_back(schema_of(op));
       names_.push_back(program.strings.emplace_back(schemas_.back().name));
     }

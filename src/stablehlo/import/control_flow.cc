@@ -56,7 +56,11 @@ Tensors lower_barrier(Instruction& op) {
 }
 
 // What could run beside the rest of the program runs at once, and its future is its results.
-Tensors lower_async_start(Instruction& op) { return op.inline_region(0, op.operands()); }
+Tensors lower_async_start(Instruction& op) {
+  const std::vector<Block>& regions = op.syntax().regions;
+  const bool has_arguments = !regions.empty() && regions[0].arguments.count > 0;
+  return op.inline_region(0, has_arguments ? op.operands() : Tensors());
+}
 
 // Effects run in program order, so a token carries nothing.
 Tensors lower_token(Instruction& op) { return {zeros(op.builder(), Type::token().array)}; }

@@ -24,24 +24,27 @@ int64_t position_of(const Dims& index, const Dims& shape) {
   return position;
 }
 
+struct Budget {
+  int depth = 128;
+  int64_t elements = kMaxLeaves;
+};
+
 // Follows one element back through the nodes that shape arithmetic is made of.
 class Evaluator {
  public:
-  explicit Evaluator(const Function& function) : function_(function) {}
+  Evaluator(const Function& function, Budget& budget) : function_(function), budget_(budget) {}
 
   std::optional<Scalar> element(Value value, int64_t position) {
     const std::pair key(value, position);
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
-    if (depth_ == kMaxDepth || std::ssize(known_) > kMaxLeaves) return std::nullopt;
-    ++depth_;
+    if (budget_.depth == 0 || --budget_.elements < 0) return std::nullopt;
+    --budget_.depth;
     const std::optional<Scalar> result = evaluate(function_[value], position);
-    --depth_;
+    ++budget_.depth;
     return known_[key] = result;
   }
 
  private:
-  static constexpr int kMaxDepth = 64;
-
   std::optional<Scalar> evaluate(const Node& node, int64_t position) {
     const DType dtype = node.type.dtype;
     if (is_complex(dtype)) return std::nullopt;
@@ -51,6 +54,10 @@ class Evaluator {
       std::memcpy(&value.bits, constant->data.data() + position * byte_width(dtype),
                   byte_width(dtype));
       return value;
+    }
+    if (node.is<Result>()) return returned(node, position);
+    if (const auto* parameter = node.get_if<Parameter>(); parameter && caller_ != nullptr) {
+      return caller_->element(call_->operands[parameter->index], position);
     }
     if (node.is<Iota>()) return Scalar::of_int(dtype, position);
     if (node.is<Reshape>()) return element(node.operands[0], position);
@@ -64,6 +71,16 @@ class Evaluator {
       operands.push_back(*known);
     }
     return fold(node.as<Elementwise>().primitive, dtype, operands);
+  }
+
+  std::optional<Scalar> returned(const Node& result, int64_t position) {
+    const Node& call = function_[result.operands[0]];
+    if (!call.is<Call>()) return std::nullopt;
+    const Function& callee = *call.as<Call>().callee;
+    Evaluator inner(callee, budget_);
+    inner.caller_ = this;
+    inner.call_ = &call;
+    return inner.element(callee.results[result.as<Result>().index], position);
   }
 
   std::optional<Scalar> viewed(const Node& node, const Dims& index) {
@@ -86,8 +103,10 @@ class Evaluator {
   }
 
   const Function& function_;
+  Budget& budget_;
   absl::flat_hash_map<std::pair<Value, int64_t>, std::optional<Scalar>> known_;
-  int depth_ = 0;
+  Evaluator* caller_ = nullptr;
+  const Node* call_ = nullptr;  // in the caller
 };
 
 }  // namespace
@@ -96,7 +115,8 @@ std::optional<Dims> known_integers(Tensor x) {
   const ArrayType type = x.type();
   require(is_integer(type.dtype) && type.size() <= 2 * kMaxRank,
           "{} is not a short array of integers", to_string(type));
-  Evaluator evaluator(x.builder->function());
+  Budget budget;
+  Evaluator evaluator(x.builder->function(), budget);
   Dims values;
   for (int64_t i = 0; i < type.size(); ++i) {
     const std::optional<Scalar> element = evaluator.element(x, i);

@@ -1,5 +1,6 @@
 """The text reader: what JAX prints, what people type, and what is said about mistakes."""
 
+import io
 import re
 
 import jax
@@ -215,6 +216,15 @@ MISTAKES = {
 def test_a_mistake_is_named_with_its_place(text):
     with pytest.raises(PjrtError, match=MISTAKES[text]):
         Executable.of(text)
+
+
+def test_plain_bytecode_and_hlo_are_refused_by_name():
+    plain = io.BytesIO()
+    jax.jit(jnp.sin).lower(X).compiler_ir().operation.write_bytecode(plain)
+    with pytest.raises(PjrtError, match=r"UNIMPLEMENTED: .* plain MLIR bytecode"):
+        Executable.of(plain.getvalue())
+    with pytest.raises(PjrtError, match=r"UNIMPLEMENTED: .* not 'hlo'"):
+        Executable.of(b"\n\x04main", kind=b"hlo")
 
 
 def test_every_truncation_is_refused():
