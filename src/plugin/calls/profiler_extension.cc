@@ -88,9 +88,8 @@ struct ProfilerApi {
   std::array<abi::Function, 5> functions = {
       guarded<CreateArgs, create>, guarded<ProfilerArgs, destroy>, guarded<ProfilerArgs, start>,
       guarded<ProfilerArgs, stop>, guarded<CollectArgs, collect>};
-  // For continuous profiling, which callers test for.
-  std::array<abi::Function, 3> absent = {};
 };
+static_assert(sizeof(ProfilerApi) == 80, "jaxlib takes no other size");
 
 struct ProfilerExtension {
   abi::ExtensionHeader header;
