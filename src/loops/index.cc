@@ -121,13 +121,18 @@ int64_t IndexAlgebra::count_divisions(const Index& index) const {
 }
 
 Index IndexAlgebra::recombined(Index index) {
+  const auto span = [&](const Index& of) {
+    const auto [least, greatest] = range(of);
+    return greatest - least;
+  };
   for (size_t i = 0; i < index.terms.size();) {
     const auto [atom, factor] = index.terms[i++];
     if (atoms_[atom].kind != Kind::kRemainder) continue;
     const AtomInfo info = atoms_[atom];
     const Index expanded = info.dividend - quotient(info.dividend, info.divisor) * info.divisor;
     Index candidate = index - Index::of(atom, factor) + expanded * factor;
-    if (count_divisions(candidate) < count_divisions(index)) {
+    // Terms that cancel only in their sum loosen the range, and when nested would overflow.
+    if (span(candidate) <= 2 * span(index) && count_divisions(candidate) < count_divisions(index)) {
       index = std::move(candidate);
       i = 0;
     }

@@ -29,3 +29,12 @@ def test_the_last_of_overlapping_updates_wins():
     for rows in (2, 5, 9):
         check(program, ("i4", 2, 3), ("i4", 2, rows, 2), ("i4", 2, rows, 1, 2))
         check(program, ("i4", 4, 4), ("i4", rows, 8, 2), ("i4", rows, 8, 2, 2))
+
+
+def test_a_long_chain_of_perfect_shuffles():
+    def program(ops, x):
+        for _ in range(9):
+            x = ops.reshape(ops.transpose(x, (1, 0)), (3, 1024))
+        return [x]
+
+    check(program, ("i4", 3, 1024))
