@@ -19,6 +19,8 @@ struct Context {
   void (*attend)(Context&) = nullptr;
   int32_t device_id = 0;
   int32_t device_index = 0;  // among those of the run: replica * partitions + partition
+  int32_t replicas = 1;
+  int32_t partitions = 1;
   int32_t launch_id = 0;
   int64_t run_id = 0;
   // What the caller attached for foreign handlers; may be null.

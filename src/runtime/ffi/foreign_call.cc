@@ -49,10 +49,11 @@ void require_supported_version(XLA_FFI_Handler* handler) {
                              .attrs = {XLA_FFI_Attrs_STRUCT_SIZE}};
   invoke(handler, frame);
   const XLA_FFI_Api_Version& version = metadata.api_version;
-  require(version.major_version == XLA_FFI_API_MAJOR && version.minor_version >= 1 &&
-              version.minor_version <= XLA_FFI_API_MINOR,
-          "the handler was built for FFI {}.{}, and Pronghorn speaks 0.1 to {}.{}",
-          version.major_version, version.minor_version, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR);
+  // A later minor version only adds services, and fields that the sizes of structs make known.
+  require(
+      version.major_version == XLA_FFI_API_MAJOR && version.minor_version >= 1,
+      "the handler was built for FFI {}.{}, and Pronghorn speaks {}.1 and its later minor versions",
+      version.major_version, version.minor_version, XLA_FFI_API_MAJOR);
 }
 
 class TypedCall final : public Routine {

@@ -8,6 +8,7 @@
 
 #include "base/boundary.h"
 #include "base/shape.h"
+#include "runtime/ffi/later_versions.h"
 #include "runtime/ffi/registry.h"
 #include "runtime/ffi/task_queue.h"
 #include "runtime/ffi/user_data.h"
@@ -102,12 +103,21 @@ XLA_FFI_Error* create_error(XLA_FFI_Error_Create_Args* args) noexcept try {
   return &out_of_memory;
 }
 
-void get_message(XLA_FFI_Error_GetMessage_Args* args) { args->message = args->error->error.what(); }
+void get_message(XLA_FFI_Error_GetMessage_Args* args) {
+  const Error& error = args->error->error;
+  args->message = error.what();
+  if (args->struct_size > sizeof *args) {
+    reinterpret_cast<ErrorDetailsArgs*>(args)->code = static_cast<XLA_FFI_Error_Code>(error.code());
+  }
+}
 
 void destroy_error(XLA_FFI_Error_Destroy_Args* args) { DeleteError()(args->error); }
 
 void add_handler(XLA_FFI_Handler_Register_Args& args) {
-  register_handler(text(args.name), text(args.platform), {args.bundle, args.traits});
+  const XLA_FFI_Handler_Traits traits =
+      args.struct_size > sizeof args ? reinterpret_cast<RegisterRecordingHandlerArgs&>(args).traits
+                                     : args.traits;
+  register_handler(text(args.name), text(args.platform), {args.bundle, traits});
 }
 
 void get_stream(XLA_FFI_Stream_Get_Args& /*args*/) {
@@ -211,9 +221,31 @@ void get_device(XLA_FFI_DeviceOrdinal_Get_Args& args) {
   args.device_ordinal = current_run(args.ctx).device_id;
 }
 
-constexpr XLA_FFI_Api kApi = {
-    .struct_size = XLA_FFI_Api_STRUCT_SIZE,
-    .api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR},
+void find_extension(FindExtensionArgs& args) { args.extension = nullptr; }
+
+void get_custom_options(CustomOptionsArgs& args) {
+  static constexpr XLA_FFI_Attrs kNone = {XLA_FFI_Attrs_STRUCT_SIZE};
+  args.attrs = &kNone;
+}
+
+void get_logical_device(LogicalDeviceArgs& args) {
+  const Context& run = current_run(args.ctx);
+  args.replica_id = run.device_index / run.partitions;
+  args.partition_id = run.device_index % run.partitions;
+  args.replica_count = run.replicas;
+  args.partition_count = run.partitions;
+}
+
+XLA_FFI_Error* unknown_service(void* /*args*/) noexcept try {
+  fail(Code::kUnimplemented, "the handler needs a service that is newer than FFI 0.{}",
+       kMinorVersion);
+} catch (...) {
+  return new_error(current_error());
+}
+
+constexpr XLA_FFI_Api kBaseApi = {
+    .struct_size = offsetof(Api, unknown),
+    .api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR, kMinorVersion},
     .XLA_FFI_Error_Create = create_error,
     .XLA_FFI_Error_GetMessage = get_message,
     .XLA_FFI_Error_Destroy = destroy_error,
@@ -234,9 +266,16 @@ constexpr XLA_FFI_Api kApi = {
     .XLA_FFI_DeviceOrdinal_Get = service<get_device>,
 };
 
+constexpr Api kApi = [] {
+  Api api{kBaseApi, service<find_extension>, service<get_custom_options>,
+          service<get_logical_device>};
+  api.unknown.fill(unknown_service);
+  return api;
+}();
+
 }  // namespace
 
-const XLA_FFI_Api* host_api() { return &kApi; }
+const XLA_FFI_Api* host_api() { return &kApi.base; }
 
 void invoke(XLA_FFI_Handler* handler, XLA_FFI_CallFrame& frame) {
   frame.future = nullptr;

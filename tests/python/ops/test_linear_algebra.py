@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -25,8 +26,11 @@ def test_cholesky_and_its_failures(n):
     a = definite(19, n) + np.triu(np.full((n, n), np.nan), 1)
     a[1, -1, -1] = -1
     a[2] = 0
+    factor = functools.partial(lax.linalg.cholesky, symmetrize_input=False)
+    assert_matches_xla(factor, a, tolerance=1e-13)
+    # Builds of LAPACK differ on whether a NaN fails the whole matrix.
     a[3, -1, -1] = np.nan
-    assert_matches_xla(lambda a: lax.linalg.cholesky(a, symmetrize_input=False), a, tolerance=1e-13)
+    assert np.isnan(factor(a)[3, -1, -1])
 
 
 @pytest.mark.parametrize("n", ORDERS)
