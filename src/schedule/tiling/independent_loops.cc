@@ -298,6 +298,7 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
 Values add_tiled_loop(Builder& builder, const Function& source, Value value,
                       const LoopTiling& tiling, const Values& operands) {
   Builder body;
+  body.set_location(source[value].location);
   Values parameters;
   std::vector<ArrayType> tile_types;
   for (size_t i = 0; i < operands.size(); ++i) {

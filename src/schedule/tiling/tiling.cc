@@ -103,6 +103,7 @@ class TileBuilder {
         })) {
       op_.body = tile_stages(op_.body);
     }
+    if (!exported.empty()) outer_.builder.set_location(source_[exported.back().node].location);
     return outer_.builder.add_tuple(op_, operands_, types);
   }
 
@@ -152,9 +153,11 @@ class TileBuilder {
         !transform::is_worth_packing(source_, stage.node, 1)) {
       return std::nullopt;
     }
-    const transform::PackedProduct product({&outer_.builder, outer_.get(node.operands[1])}, false,
-                                           node.as<Dot>(), node.type.dtype);
+    const Tensor rhs{&outer_.builder, outer_.get(node.operands[1])};
+    outer_.builder.set_location(node.location);
+    const transform::PackedProduct product(rhs, false, node.as<Dot>(), node.type.dtype);
     const Tensor lhs{&body_, inside(node.operands[0], stage.rule->operand_axes[0])};
+    body_.set_location(node.location);
     return product.multiply(lhs, {&body_, parameter(product.panels(), kWhole)});
   }
 
@@ -194,6 +197,7 @@ void add_group(const Function& source, const std::vector<bool>& stored, Outer& o
                                                        size.extent - size.leftover(), 1);
   size_t next = 0;
   for (const auto& [node, rule] : exports) {
+    outer.builder.set_location(source[node].location);
     const bool is_summed = rule->result_axis == AxisRule::kSummed;
     Values values;
     for (; values.size() < std::max<uint32_t>(source[node].result_count, 1); ++next) {
