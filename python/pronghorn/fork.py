@@ -15,7 +15,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax._src import xla_bridge
+from jax._src import distributed, xla_bridge
 from jax._src.interpreters import mlir, pxla
 from jaxlib import _jax
 
@@ -73,6 +73,8 @@ def _compile_through_a_second_client_in_children(make_client: _MakeClient) -> No
     def after_fork() -> None:
         @functools.cache
         def second_client() -> _jax.Client:
+            if distributed.global_state.num_processes > 1:
+                raise RuntimeError("a forked child of a distributed job cannot compile")
             client = make_client()
             _keep_for_ever(client)
             return client
