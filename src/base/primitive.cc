@@ -94,7 +94,8 @@ std::optional<Scalar> fold_float(Primitive op, std::span<const Scalar> operands)
     case kMul: return number(a * b);
     case kDiv: return number(a / b);
     case kRem: return number(std::fmod(a, b));
-    case kFma: return number(std::fma(a, b, operand(2)));
+    case kFma:
+    case kMulAdd: return number(std::fma(a, b, operand(2)));
     case kNeg: return Scalar{dtype, operands[0].bits ^ sign};
     case kAbs: return Scalar{dtype, operands[0].bits & ~sign};
     case kCopySign: return Scalar{dtype, (operands[0].bits & ~sign) | (operands[1].bits & sign)};

@@ -16,6 +16,7 @@ namespace pronghorn {
 // Semantics are StableHLO's, with XLA's choices where it leaves them open: x / 0 is all ones,
 // x % 0 is x, MIN / -1 is MIN, shifts past the width saturate, and float to integer saturates with
 // NaN giving 0. Float min and max propagate NaN and order -0 below +0. Bitcast keeps the width.
+// Fma rounds once, and MulAdd is the same where the target has the instruction.
 //
 // X(name, text, arity, operand kinds, commutative, cost in vector instructions)
 // clang-format off
@@ -26,6 +27,7 @@ namespace pronghorn {
   X(Div, "div", 2, kNumbers, false, 6)                       \
   X(Rem, "rem", 2, kReals, false, 20)                        \
   X(Fma, "fma", 3, kFloat, false, 1)                         \
+  X(MulAdd, "muladd", 3, kFloat, false, 1)                   \
   X(Neg, "neg", 1, kNumbers, false, 1)                       \
   X(Abs, "abs", 1, kSigned | kFractions, false, 1)           \
   X(Min, "min", 2, kNumbers, true, 2)                        \
@@ -58,8 +60,10 @@ namespace pronghorn {
   X(Rsqrt, "rsqrt", 1, kFractions, false, 14)                \
   X(Cbrt, "cbrt", 1, kFractions, false, 50)                  \
   X(Exp, "exp", 1, kFractions, false, 16)                    \
+  X(Exp2, "exp2", 1, kFractions, false, 16)                  \
   X(Expm1, "expm1", 1, kFractions, false, 24)                \
   X(Log, "log", 1, kFractions, false, 24)                    \
+  X(Log2, "log2", 1, kFractions, false, 24)                  \
   X(Log1p, "log1p", 1, kFractions, false, 30)                \
   X(Logistic, "logistic", 1, kFractions, false, 24)          \
   X(Pow, "pow", 2, kFractions, false, 60)                    \

@@ -58,9 +58,10 @@ class Emitter {
       case kSub: return b_.CreateFSub(x, y);
       case kMul: return b_.CreateFMul(x, y);
       case kDiv: return b_.CreateFDiv(x, y);
-      case kFma:
+      case kMulAdd:
         if (!target_.has_fma) return b_.CreateFAdd(b_.CreateFMul(x, y), z);
-        return b_.CreateIntrinsic(intrinsic::fma, {x->getType()}, {x, y, z});
+        [[fallthrough]];
+      case kFma: return b_.CreateIntrinsic(intrinsic::fma, {x->getType()}, {x, y, z});
       case kNeg: return b_.CreateFNeg(x);
       case kAbs: return b_.CreateUnaryIntrinsic(intrinsic::fabs, x);
       case kMin:

@@ -36,9 +36,10 @@ class WorkCounter {
       return function.type(node.operands[i]);
     };
     if (const auto* op = node.get_if<Elementwise>()) {
-      total.add(
-          is_elementary(op->primitive) ? Work{0, 1} : Work{node.is(Primitive::kFma) ? 2.0 : 1.0},
-          size);
+      total.add(is_elementary(op->primitive)
+                    ? Work{0, 1}
+                    : Work{node.is(Primitive::kFma) || node.is(Primitive::kMulAdd) ? 2.0 : 1.0},
+                size);
     } else if (const auto* dot = node.get_if<Dot>()) {
       total.flops +=
           2 * size * static_cast<double>(product(pick(operand(0).shape, dot->lhs_contracting)));

@@ -24,7 +24,7 @@ Refs Accumulator::combine(const Refs& left, const Refs& right) {
     const Instruction term = (*code_)[right[0]];
     if (term.opcode == Opcode::kPrimitive && term.primitive == kMul &&
         !code_->constant_value(left[0])) {
-      return {code_->apply(kFma, term.operands[0], term.operands[1], left[0])};
+      return {code_->apply(kMulAdd, term.operands[0], term.operands[1], left[0])};
     }
   }
   Refs arguments = left;

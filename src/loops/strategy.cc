@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "loops/addressing.h"
+#include "maths/definitions.h"
 
 namespace pronghorn::loops {
 namespace {
@@ -40,12 +41,6 @@ struct Access {
   bool writes;
   bool is_reduction;
 };
-
-// Whether its definition leaves unusual arguments to the library.
-bool has_rare_branch(Primitive op) {
-  using enum Primitive;
-  return op == kSin || op == kCos || op == kTan || op == kPow || op == kRem;
-}
 
 class Chooser {
  public:
@@ -347,13 +342,14 @@ class Chooser {
     if (is_short) return 2;
     const int64_t wanted = cost_ <= 100 ? 4 : cost_ <= 250 ? 3 : cost_ <= 600 ? 2 : 1;
     // Many values at once hide each other's latency, unless they come from long polynomials.
-    const bool is_wide = live_values_ > kFewValues && !uses(is_elementary);
+    const bool is_wide =
+        live_values_ > kFewValues && !uses([](Primitive op, DType) { return is_elementary(op); });
     return is_wide ? std::min<int64_t>(wanted, 2) : wanted;
   }
 
-  bool uses(bool (*is_wanted)(Primitive)) const {
+  bool uses(absl::FunctionRef<bool(Primitive, DType)> is_wanted) const {
     return std::ranges::any_of(nest_.expressions, [&](const Expression& e) {
-      return e.kind == Expression::Kind::kPrimitive && is_wanted(e.primitive);
+      return e.kind == Expression::Kind::kPrimitive && is_wanted(e.primitive, e.dtype);
     });
   }
 
@@ -363,7 +359,8 @@ class Chooser {
     int64_t most = std::min<int64_t>(vectors_wanted() * width_, kMaxLanes);
     most = std::min(most, std::max(points / width_, int64_t{1}) * width_);
     // LLVM takes a vector apart to carry it past a branch, unless its length is a power of two.
-    const bool branches = uses(has_rare_branch);
+    const bool branches =
+        uses([&](Primitive op, DType dtype) { return maths::has_rare_branch(op, dtype, target_); });
     if (branches) most = std::bit_floor<uint64_t>(most);
     const auto fewer = [&](int64_t lanes) { return branches ? lanes / 2 : lanes - width_; };
     loop.step = std::min(points, most);

@@ -1,5 +1,6 @@
 #include "maths/definitions.h"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 #include <optional>
@@ -24,9 +25,11 @@ std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y, bool has_fma) {
   switch (op) {
     case kRem: return rem(x, y);
     case kExp: return exp(x);
+    case kExp2: return exp2(x);
     case kExpm1: return expm1(x);
     case kLogistic: return logistic(x);
     case kLog: return log(x);
+    case kLog2: return log2(x);
     case kLog1p: return log1p(x);
     case kPow: return is_f32(x) ? std::optional(pow_f32(x, y)) : std::nullopt;
     case kSin: return sin(x);
@@ -67,6 +70,12 @@ const graph::Function* definition(Primitive op, DType dtype, const Target& targe
       entries[static_cast<size_t>(op)][(dtype == DType::kF64 ? 1 : 0) + (target.has_fma ? 2 : 0)];
   std::call_once(entry.built, [&] { entry.function = build(op, dtype, target.has_fma); });
   return entry.function.get();
+}
+
+bool has_rare_branch(Primitive op, DType dtype, const Target& target) {
+  const graph::Function* function = definition(op, dtype, target);
+  return function != nullptr &&
+         std::ranges::any_of(function->nodes, [&](const graph::Node& node) { return node.is(op); });
 }
 
 }  // namespace pronghorn::maths

@@ -14,4 +14,7 @@ namespace pronghorn::maths {
 // select(p, call, y) is rare enough to be worth a branch. It has kFma only if the target does.
 const graph::Function* definition(Primitive op, DType dtype, const Target& target);
 
+// Whether the definition has such a branch.
+bool has_rare_branch(Primitive op, DType dtype, const Target& target);
+
 }  // namespace pronghorn::maths

@@ -42,6 +42,16 @@ struct Exponential {
 
 Tensor exp(Tensor x) { return Exponential(below_overflow(above_underflow(x))).value(); }
 
+// The integer part is taken in two halves, whose powers are both normal. It is exact at integers.
+Tensor exp2(Tensor x) {
+  const Tensor clamped = at_most(at_least(x, is_f32(x) ? -160 : -1100), is_f32(x) ? 140 : 1040);
+  const Nearest half(clamped, 0.5);
+  const Nearest rest(clamped - half.value, 1);
+  const Tensor r = (clamped - half.value - rest.value) * std::numbers::ln2;
+  const Tensor excess = fma(r * r, polynomial(r, kExpm1F32, kExpm1F64), r);
+  return fma(excess, half.power_of_two(), half.power_of_two()) * rest.power_of_two();
+}
+
 Tensor expm1(Tensor x) {
   const Exponential e(below_overflow(at_least(x, -40)));
   return with_sign_of(x, fma(e.excess, e.root, e.root - e.inverse_root()) * e.root);

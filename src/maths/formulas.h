@@ -10,6 +10,7 @@ using graph::Tensor;
 
 // exponential.cc
 Tensor exp(Tensor x);
+Tensor exp2(Tensor x);
 Tensor expm1(Tensor x);
 Tensor logistic(Tensor x);
 Tensor sinh(Tensor x);
@@ -19,6 +20,7 @@ Tensor erf_f32(Tensor x);
 
 // logarithm.cc
 Tensor log(Tensor x);
+Tensor log2(Tensor x);
 Tensor log1p(Tensor x);
 Tensor asinh(Tensor x);
 Tensor acosh(Tensor x);

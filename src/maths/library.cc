@@ -67,14 +67,20 @@ Addresses host_library() {
   const auto binary = [&](Primitive op, float (*f32)(float, float), double (*f64)(double, double)) {
     add_scalars(addresses, op, f32, f64);
   };
+  // LLVM calls these by their own names on a target that lacks the instruction.
+  addresses["fmaf"] = reinterpret_cast<Address>(fmaf);
+  addresses["fma"] =
+      reinterpret_cast<Address>(static_cast<double (*)(double, double, double)>(fma));
   binary(kRem, fmodf, fmod);
   binary(kPow, powf, pow);
   binary(kAtan2, atan2f, atan2);
   // The one for doubles is over 3 ulp out.
   unary(kCbrt, cbrtf, [](double x) { return static_cast<double>(cbrtl(x)); });
   unary(kExp, expf, exp);
+  unary(kExp2, exp2f, exp2);
   unary(kExpm1, expm1f, expm1);
   unary(kLog, logf, log);
+  unary(kLog2, log2f, log2);
   unary(kLog1p, log1pf, log1p);
   unary(kErf, erff, erf);
   unary(kSin, sinf, sin);

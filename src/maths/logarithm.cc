@@ -28,13 +28,28 @@ struct Split {
   Tensor exponent;
 };
 
-// log(1 + f) + exponent ln 2, for 1 + f within sqrt(2) of 1. With s = f / (2 + f), the leading term
+// The same for any positive number.
+Split split_even_if_subnormal(Tensor x) {
+  const Tensor is_subnormal = x < std::ldexp(1, 1 - exponent_bias(x));
+  Split split(select(is_subnormal, x * 0x1p64, x));
+  split.exponent = split.exponent - select(is_subnormal, full_like(x, 64), full_like(x, 0));
+  return split;
+}
+
+// log(1 + f) = f + s * slope, for 1 + f within sqrt(2) of 1. With s = f / (2 + f), the leading term
 // 2 s is f - s f, so the rounding of s touches only a correction.
+struct Correction {
+  explicit Correction(Tensor f)
+      : s(f / (f + 2)), slope(fma(s * s, polynomial(s * s, kLogF32, kLogF64), -f)) {}
+
+  Tensor s;
+  Tensor slope;
+};
+
+// log(1 + f) + exponent ln 2
 Tensor log_of_parts(Tensor f, Tensor exponent) {
-  const Tensor s = f / (f + 2);
-  const Tensor square = s * s;
-  const Tensor near_one = fma(s, fma(square, polynomial(square, kLogF32, kLogF64), -f), f);
-  return fma(exponent, std::numbers::ln2, near_one);
+  const auto [s, slope] = Correction(f);
+  return fma(exponent, std::numbers::ln2, fma(s, slope, f));
 }
 
 // `value` where x is positive and finite, and the logarithm of x elsewhere.
@@ -63,10 +78,15 @@ Tensor log1p_nearly_twice(Tensor x, Tensor argument) {
 }  // namespace
 
 Tensor log(Tensor x) {
-  const Tensor is_subnormal = x < std::ldexp(1, 1 - exponent_bias(x));
-  const auto [mantissa, exponent] = Split(select(is_subnormal, x * 0x1p64, x));
-  const Tensor shift = select(is_subnormal, full_like(x, 64), full_like(x, 0));
-  return with_log_limits(x, log_of_parts(mantissa - 1, exponent - shift));
+  const auto [mantissa, exponent] = split_even_if_subnormal(x);
+  return with_log_limits(x, log_of_parts(mantissa - 1, exponent));
+}
+
+Tensor log2(Tensor x) {
+  using std::numbers::log2e;
+  const auto [mantissa, exponent] = split_even_if_subnormal(x);
+  const auto [s, slope] = Correction(mantissa - 1);
+  return with_log_limits(x, fma(mantissa - 1, log2e, fma(s * slope, log2e, exponent)));
 }
 
 Tensor log1p(Tensor x) {

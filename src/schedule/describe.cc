@@ -22,7 +22,7 @@ constexpr double kBytesPerCycle = 8;
 // An elementary function counts as one operation, however many instructions it takes.
 int flops_of(Primitive op, DType dtype) {
   if (!is_float(dtype) || is_cast(op) || op == Primitive::kSelect) return 0;
-  return op == Primitive::kFma ? 2 : 1;
+  return op == Primitive::kFma || op == Primitive::kMulAdd ? 2 : 1;
 }
 
 int64_t flops_per_point(const Nest& nest) {

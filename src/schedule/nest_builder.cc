@@ -191,7 +191,7 @@ NestBuilder::Id NestBuilder::compute_short_reduction(const Node& reduce, Point p
     }
     const Point at = intern(indices);
     const Values& factors = function_[operand].operands;
-    total = fuses_product ? apply(Primitive::kFma, type.dtype,
+    total = fuses_product ? apply(Primitive::kMulAdd, type.dtype,
                                   {get(factors[0], at), get(factors[1], at), total})
                           : apply(op, type.dtype, {total, get(operand, at)});
   }

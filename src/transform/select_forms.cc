@@ -65,7 +65,7 @@ class Selector : public Rewriter {
         const Values factors = builder.node(operands[i]).operands;
         const Tensor scale{&builder, factors[1]};
         const bool subtracts = node.is(kSub);
-        return {apply(kFma, {&builder, factors[0]}, subtracts && i == 1 ? -scale : scale,
+        return {apply(kMulAdd, {&builder, factors[0]}, subtracts && i == 1 ? -scale : scale,
                       subtracts && i == 0 ? -operand(1) : operand(1 - i))};
       }
     }

@@ -215,6 +215,8 @@ constexpr auto kForms = std::to_array<Form>({
      "reduce_precision reshape reverse rng_bit_generator round_nearest_even rsqrt sign sine slice "
      "sqrt tan tanh transpose",
      1},
+    {"exp2 log2", 1},
+    {"fma", 3},
     {"is_finite round_nearest_afz", 1, 0, takes<kFloat>},
     {"imag real", 1, 0, takes<kFractions>},
     {"add and atan2 compare complex divide maximum minimum multiply or power remainder shift_left "

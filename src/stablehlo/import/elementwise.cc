@@ -37,6 +37,10 @@ Tensors lower_select(Instruction& op) {
   return {select(op.operand(0), op.operand(1), op.operand(2))};
 }
 
+Tensors lower_fma(Instruction& op) {
+  return {apply(kFma, op.operand(0), op.operand(1), op.operand(2))};
+}
+
 Tensors lower_clamp(Instruction& op) {
   return {arithmetic(kMin, arithmetic(kMax, op.operand(1), op.operand(0)), op.operand(2))};
 }
@@ -187,12 +191,15 @@ constexpr auto kRules = std::to_array<Rule>({
     {"stablehlo.cosine", lower_primitive<kCos>},
     {"stablehlo.count_leading_zeros", lower_primitive<kLeadingZeros>},
     {"stablehlo.divide", lower_primitive<kDiv>},
+    {"stablehlo.exp2", lower_primitive<kExp2>},
     {"stablehlo.exponential", lower_primitive<kExp>},
     {"stablehlo.exponential_minus_one", lower_primitive<kExpm1>},
     {"stablehlo.floor", lower_primitive<kFloor>},
+    {"stablehlo.fma", lower_fma},
     {"stablehlo.imag", lower_imag},
     {"stablehlo.is_finite", lower_is_finite},
     {"stablehlo.log", lower_primitive<kLog>},
+    {"stablehlo.log2", lower_primitive<kLog2>},
     {"stablehlo.log_plus_one", lower_primitive<kLog1p>},
     {"stablehlo.logistic", lower_primitive<kLogistic>},
     {"stablehlo.map", lower_map},

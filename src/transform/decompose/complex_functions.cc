@@ -77,7 +77,7 @@ class ScaledModulus {
     is_small_ = larger < std::ldexp(1, -exponent_ / 2);
     length = z.re;
     const Complex scaled = scale(z, factor(1));
-    const Tensor square = apply(kFma, scaled.re, scaled.re, scaled.im * scaled.im);
+    const Tensor square = apply(kMulAdd, scaled.re, scaled.re, scaled.im * scaled.im);
     length = replace_if(is_infinite(z), kInfinity, apply(kSqrt, square));
   }
 
@@ -229,8 +229,10 @@ Complex apply_complex(Primitive op, Complex z) {
     case kRsqrt: return rsqrt(z);
     case kCbrt: return cbrt(z);
     case kExp: return exp(z);
+    case kExp2: return exp(scale(z, full_like(z.re, std::numbers::ln2)));
     case kExpm1: return expm1(z);
     case kLog: return log(z);
+    case kLog2: return scale(log(z), full_like(z.re, std::numbers::log2e));
     case kLog1p: return log1p(z);
     case kLogistic: return logistic(z);
     case kSin: return over_i(spiral(kSinh, kCosh, times_i(z)));

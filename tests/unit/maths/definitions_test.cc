@@ -35,7 +35,8 @@ const std::array kCases = {
     UNARY(kAcos, acosl(x)),      UNARY(kSinh, sinhl(x)),
     UNARY(kCosh, coshl(x)),      UNARY(kTanh, tanhl(x)),
     UNARY(kAsinh, asinhl(x)),    UNARY(kAcosh, acoshl(x)),
-    UNARY(kAtanh, atanhl(x)),    Case{kPow, powl},
+    UNARY(kAtanh, atanhl(x)),    UNARY(kExp2, exp2l(x)),
+    UNARY(kLog2, log2l(x)),      Case{kPow, powl},
     Case{kAtan2, atan2l},        Case{kRem, fmodl},
 };
 #undef UNARY

@@ -1,0 +1,44 @@
+"""Operations that only the newer versions of JAX emit."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from .pjrt import run
+from .programs import one_operation
+
+
+def apply(name, *operands):
+    return run(one_operation(f"stablehlo.{name}", operands[0], operands), *operands)[0]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_powers_of_two_are_exact(dtype):
+    limits = np.finfo(dtype)
+    exponents = np.arange(limits.minexp - limits.nmant, limits.maxexp)
+    powers = np.ldexp(dtype(1), exponents)
+    np.testing.assert_array_equal(apply("exp2", exponents.astype(dtype)), powers)
+    np.testing.assert_array_equal(apply("log2", powers), exponents)
+
+
+def test_complex_base_two():
+    z = np.array([1 + 2j, -3 - 0.5j, 0.25j], np.complex64)
+    np.testing.assert_allclose(apply("exp2", z), np.exp2(z), rtol=1e-6)
+    np.testing.assert_allclose(apply("log2", z), np.log2(z), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_fma_rounds_once(dtype):
+    x = np.random.default_rng(0).uniform(1, 2, 37).astype(dtype)
+    errors = [Fraction(float(a)) ** 2 - Fraction(float(a * a)) for a in x]
+    assert apply("fma", x, x, -(x * x)).tolist() == errors
+
+
+def test_fma_rounds_once_without_the_instruction(run_script, request):
+    script = f"""
+        import sys; sys.path.append({str(request.path.parents[1])!r})
+        from clients.test_newer_ops import np, test_fma_rounds_once
+        test_fma_rounds_once(np.float32), test_fma_rounds_once(np.float64)
+    """
+    run_script(script, PRONGHORN_TARGET="sse4")
