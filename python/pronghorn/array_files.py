@@ -15,6 +15,10 @@ from pronghorn.errors import Error, first_line
 Values: TypeAlias = np.ndarray[Any, Any]
 
 
+def dtype_of(array: Array) -> np.dtype[Any]:
+    return np.dtype(getattr(ml_dtypes, array.numpy_name, array.numpy_name))
+
+
 def read(path: Path) -> list[tuple[str, Values]]:
     """Each array, with what to call it in an error."""
     with path.open("rb") as file:
@@ -35,7 +39,7 @@ def match(given: list[tuple[str, Values]], wanted: list[Array]) -> list[Values]:
         raise Error(f"it takes {units.count(len(wanted), 'input')}{types}, but got {len(given)}")
     inputs = []
     for i, ((name, value), array) in enumerate(zip(given, wanted, strict=True)):
-        dtype = np.dtype(getattr(ml_dtypes, array.numpy_name, array.numpy_name))
+        dtype = dtype_of(array)
         # NumPy saves bfloat16 and the like as raw bytes.
         if value.dtype == np.dtype((np.void, dtype.itemsize)):
             value = value.view(dtype)

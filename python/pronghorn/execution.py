@@ -1,44 +1,51 @@
-"""Runs a StableHLO program through JAX's client, which brings LAPACK and Ctrl-C with it."""
+"""Runs one StableHLO program on NumPy arrays, with JAX only if it needs LAPACK."""
 
+import struct
 import time
-from dataclasses import dataclass
-from typing import Any
 
-import jax
 import numpy as np
-from jax._src import compiler
-from jaxlib.cpu import _lapack
 
+from pronghorn import native
+from pronghorn.array_files import Values, dtype_of
+from pronghorn.arrays import read_arrays
 from pronghorn.errors import Error
 from pronghorn.programs import Program
 
 
-@dataclass
-class Outcome:
-    outputs: list[np.ndarray[Any, Any]]
-    compile_seconds: float
-    run_seconds: float
+class Execution:
+    def __init__(self, program: Program) -> None:
+        if b"xla_ffi_python_cpu_callback" in program.stablehlo:
+            raise Error("xla_ffi_python_cpu_callback needs a Python callback, which no file holds")
+        if b"lapack_" in program.stablehlo:
+            _register_lapack()
+        start = time.perf_counter()
+        signature = native.call("load_program", program.stablehlo).value
+        self.compile_seconds = time.perf_counter() - start
+        self.run_seconds = 0.0
+        self.inputs, self.outputs = read_arrays(signature)
+
+    def run(self, inputs: list[Values]) -> list[Values]:
+        """The inputs must be dense, and of the program's types."""
+        addresses = [value.ctypes.data for value in inputs]
+        outputs = [np.empty(array.shape, dtype_of(array)) for array in self.outputs]
+        for array, value in zip(self.outputs, outputs, strict=True):
+            if array.may_overwrite is not None:
+                _bytes_of(value)[:] = _bytes_of(inputs[array.may_overwrite])
+                addresses[array.may_overwrite] = value.ctypes.data
+        lists = (addresses, [value.ctypes.data for value in outputs])
+        start = time.perf_counter()
+        native.call("run_program", *(struct.pack(f"{len(each)}P", *each) for each in lists))
+        self.run_seconds = time.perf_counter() - start
+        return outputs
 
 
-def execute(program: Program, inputs: list[np.ndarray[Any, Any]]) -> Outcome:
-    device = jax.devices("cpu")[0]
-    if "pronghorn" not in device.client.platform_version:
-        raise Error("JAX is not using Pronghorn; `pronghorn info` may say why")
-    if b"lapack_" in program.stablehlo:  # JAX does this as it lowers, and it takes a while
-        _lapack.initialize()
-    if b"xla_ffi_python_cpu_callback" in program.stablehlo:
-        raise Error("it needs a Python callback (xla_ffi_python_cpu_callback), which no file holds")
-    options = compiler.get_compile_options(num_replicas=1, num_partitions=1)
-    try:
-        # The program fixes every type, and without this JAX would narrow the 64-bit ones.
-        with jax.enable_x64(True):
-            arguments = jax.device_put(inputs, device)
-            start = time.perf_counter()
-            code = program.stablehlo.removeprefix(b"\xef\xbb\xbf")
-            executable = device.client.compile_and_load(code, [device], options)
-            compiled = time.perf_counter()
-            results = executable.execute_sharded(arguments).disassemble_into_single_device_arrays()
-            outputs = [np.asarray(shards[0]) for shards in results]
-    except jax.errors.JaxRuntimeError as error:
-        raise Error(str(error)) from None
-    return Outcome(outputs, compiled - start, time.perf_counter() - compiled)
+def _bytes_of(value: Values) -> Values:
+    return value.reshape(-1).view(np.uint8)
+
+
+def _register_lapack() -> None:
+    import jax
+    from jaxlib.cpu import _lapack
+
+    jax.devices("cpu")  # which hands jaxlib's handlers to the plugin
+    _lapack.initialize()

@@ -12,7 +12,8 @@ from pronghorn.errors import Error
 _EXTENSION_TYPE = 0x50524F4F
 _COMMANDS = (
     "describe_plugin",
-    "read_signature",
+    "load_program",
+    "run_program",
     "compile",
     "start_profile",
     "running_program",

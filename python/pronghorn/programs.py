@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from pronghorn import native
-from pronghorn.arrays import Array, read_arrays
 from pronghorn.errors import Error, first_line
 
 FORMATS = "StableHLO text or bytecode, or what jax.export serialized"
@@ -22,9 +21,6 @@ class Program:
     stablehlo: bytes
     input_names: Sequence[str] = ()
     output_names: Sequence[str] = ()
-
-    def signature(self) -> tuple[list[Array], list[Array]]:
-        return read_arrays(native.call("read_signature", self.stablehlo).value)
 
 
 def from_file(path: Path, shapes: Sequence[Sequence[int]] | None = None) -> Program:

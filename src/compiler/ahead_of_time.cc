@@ -19,30 +19,35 @@ using standalone::Manifest;
 // x86-64 code reaches data within 2 GB, and the program that it is linked into needs some of that.
 constexpr size_t kMaxConstantBytes = size_t{3} << 29;
 
+std::string_view needs_of(std::string_view target) {
+  if (target.find("python") != std::string::npos) return "a Python callback";
+  if (target.starts_with("lapack_")) return "jaxlib's LAPACK";
+  return target.starts_with("pronghorn_") ? "a host to exchange data with" : "an outside handler";
+}
+
 void refuse_outside_calls(const CallTable& table) {
   for (const CallTable::Site& site : table.sites) {
     const auto* routine = std::get_if<CallTable::RoutineCall>(&site.callee);
     const auto* call = routine ? std::get_if<runtime::ForeignSpec>(&routine->spec) : nullptr;
     if (call == nullptr || runtime::is_self_contained(call->target)) continue;
-    const std::string_view what = call->target.find("python") != std::string::npos
-                                      ? "a Python callback"
-                                  : call->target.starts_with("lapack_") ? "jaxlib's LAPACK"
-                                                                        : "an outside handler";
     fail(Code::kUnimplemented,
          "the custom call '{}' at {} needs {}, so it cannot be compiled ahead of time",
-         call->target, call->location, what);
+         call->target, call->location, needs_of(call->target));
+  }
+}
+
+void require_plain(const Signature::Array& array) {
+  if (!std::ranges::is_sorted(array.minor_to_major, std::greater()) || !array.tiles.empty()) {
+    fail(Code::kUnimplemented, "a {} that is not row-major needs a PJRT client, such as JAX",
+         to_string(array.type));
+  }
+  if (!array.dynamic_axes.empty()) {
+    fail(Code::kUnimplemented, "a {} that has dynamic axes needs a PJRT client, such as JAX",
+         to_string(array.type));
   }
 }
 
 Manifest::Array describe(const Signature::Array& array) {
-  if (!std::ranges::is_sorted(array.minor_to_major, std::greater()) || !array.tiles.empty()) {
-    fail(Code::kUnimplemented, "arrays must be row-major ahead of time, but a {} has the layout {}",
-         to_string(array.type), to_string(array.minor_to_major));
-  }
-  if (!array.dynamic_axes.empty()) {
-    fail(Code::kUnimplemented, "shapes must be fixed ahead of time, but a {} has dynamic axes",
-         to_string(array.type));
-  }
   return {array.type.bytes(), byte_width(real_dtype(array.type.dtype))};
 }
 
@@ -64,15 +69,21 @@ std::vector<Bytes> take_constants(Manifest& manifest) {
 
 }  // namespace
 
+void require_plain_arrays(const Signature& signature) {
+  if (signature.devices.total() > 1) {
+    fail(Code::kUnimplemented, "a program for {} devices needs a PJRT client, such as JAX",
+         signature.devices.total());
+  }
+  std::ranges::for_each(signature.parameters, require_plain);
+  std::ranges::for_each(signature.results, require_plain);
+}
+
 StandaloneProgram compile_ahead_of_time(std::string_view stablehlo, std::string_view name,
                                         const Target& target) {
   const StandardFloatMode mode;
   auto [module, lowered] = lower_program(stablehlo, target);
+  require_plain_arrays(module.signature);
   refuse_outside_calls(lowered.table);
-  if (const int64_t devices = module.signature.devices.total(); devices > 1) {
-    fail(Code::kUnimplemented, "the program is for {} devices, and ahead of time there is one",
-         devices);
-  }
 
   Manifest manifest{.isa = target.isa, .table = std::move(lowered.table)};
   for (const Signature::Parameter& parameter : module.signature.parameters) {

@@ -15,6 +15,10 @@ struct StandaloneProgram {
   std::string object_file;
 };
 
+// Throws unless the program is for one device, on row-major arrays of fixed shapes, which is all
+// that can be called without a PJRT client.
+void require_plain_arrays(const Signature& signature);
+
 // Compiles for any target, to an object that defines `NAME_run` and needs only the standalone
 // library. `name` is a C identifier. Throws Error, also for a program that needs more than that.
 StandaloneProgram compile_ahead_of_time(std::string_view stablehlo, std::string_view name,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/thread_pool.h"
+
 namespace pronghorn::profile {
 namespace {
 
@@ -44,10 +46,12 @@ ProgramProfile::ProgramProfile(const runtime::Program& program, size_t number)
       sources_(program.table().sources),
       entry_(program.table().procedures.back().step),
       arena_bytes_(program.table().procedures.back().arena_bytes),
+      rows_(runtime::thread_count() + 2),
       row_length_(sources_->steps.size() + kCountsPerLine),
-      calls_(kRows * row_length_),
+      calls_(rows_ * row_length_),
       probes_(sources_->steps.size()) {
   for (size_t step = 0; step < probes_.size(); ++step) {
+    may_move_ |= probes_[step].pauses = sources_->steps[step].pauses;
     const uint32_t function = sources_->steps[step].function;
     if (function >= sources_->stretches.size()) continue;
     Probe& probe = probes_[step];
@@ -61,13 +65,9 @@ double ProgramProfile::seconds() const {
   return std::chrono::duration<double>(Clock::duration(ticks_.load())).count();
 }
 
-void ProgramProfile::count_call(uint32_t step, size_t thread) {
-  calls_[thread % kRows * row_length_ + step].fetch_add(1, std::memory_order_relaxed);
-}
-
 int64_t ProgramProfile::calls_of(uint32_t step) const {
   int64_t calls = 0;
-  for (size_t row = 0; row < kRows; ++row) calls += calls_[row * row_length_ + step];
+  for (size_t row = 0; row < rows_; ++row) calls += calls_[row * row_length_ + step];
   return calls;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -21,6 +22,7 @@ class ProgramProfile {
     // Safe in a signal handler. Returns false if the address is not in the step's function.
     bool count_at(uintptr_t address);
 
+    bool pauses = false;
     uintptr_t code = 0;
     std::span<const runtime::SourceMap::Stretch> stretches;
     std::vector<std::atomic<int64_t>> samples;  // by stretch
@@ -48,17 +50,20 @@ class ProgramProfile {
 
   bool is_entry(uint32_t step) const { return step == entry_; }
   Probe& probe(uint32_t step) { return probes_[step]; }
-  // `thread` is any number that tells apart the threads that work at once.
-  void count_call(uint32_t step, size_t thread);
+  // Whether a run may end on another thread than the one that it began on.
+  bool may_move() const { return may_move_; }
+  // `thread` is a number that no other thread has had.
+  void count_call(uint32_t step, size_t thread) {
+    std::atomic<int64_t>& calls = calls_[std::min(thread, rows_ - 1) * row_length_ + step];
+    if (thread >= rows_ - 1) return void(++calls);
+    calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
   void add_time(Clock::duration time) { ticks_ += time.count(); }
 
   // Divides seconds() between steps and their lines.
   std::vector<StepTime> apportion() const;
 
  private:
-  // Threads count in rows of their own, since sharing a cache line would cost as much as a kernel.
-  static constexpr size_t kRows = 8;
-
   int64_t calls_of(uint32_t step) const;
 
   size_t number_;
@@ -66,6 +71,10 @@ class ProgramProfile {
   Clock::time_point load_time_ = Clock::now();
   uint32_t entry_;
   int64_t arena_bytes_;
+  bool may_move_ = false;
+  // The first threads count in rows of their own, since a shared count costs as much as a short
+  // kernel. The rest share the last row.
+  size_t rows_;
   size_t row_length_;
   std::vector<std::atomic<int64_t>> calls_;
   std::vector<Probe> probes_;  // by step

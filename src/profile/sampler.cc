@@ -64,7 +64,8 @@ class ThreadSampler {
     const Clock::time_point now = Clock::now();
     if (previous.timed != nullptr) previous.timed->add_time(now - since_);
     since_ = now;
-    timed_ = next.timed;
+    timed_.store(next.timed, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
     if (next.timed != nullptr && !is_armed_ && (has_timer_ || create_timer())) arm();
     return previous;
   }
@@ -144,9 +145,9 @@ class Sampler final : public runtime::Observer {
     ProgramProfile& profile = *thread.last_found;
     profile.count_call(step, thread.number());
     Activity activity{&profile.probe(step), profile.is_entry(step) ? &profile : thread.timed()};
-    if (profile.sources().steps[step].pauses) activity = {};
-    const absl::Cleanup restore = [outer = thread.switch_to(activity)] {
-      ThreadSampler::current().switch_to(outer);
+    if (activity.probe->pauses) activity = {};
+    const absl::Cleanup restore = [&, outer = thread.switch_to(activity)] {
+      (profile.may_move() ? ThreadSampler::current() : thread).switch_to(outer);
     };
     work();
   }

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     check_output(arguments.output, arguments.name)
-    with terminal.progress(lambda: f"compiling {arguments.program}"), about(arguments.program):
+    with terminal.native_work(f"compiling {arguments.program}"), about(arguments.program):
         program = programs.from_file(arguments.program)
         artifact = build(program, arguments.output, arguments.target, arguments.name)
     link_line = shlex.join(["cc", "main.c", *artifact.link_flags])

@@ -10,7 +10,6 @@ from typing import Any
 
 from pronghorn import programs, units
 from pronghorn.arrays import type_text
-from pronghorn.cli import scripts
 from pronghorn.cli.terminal import Terminal
 from pronghorn.errors import Error, about
 
@@ -31,34 +30,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    # NumPy and JAX are imported only by the commands that need them.
-    from pronghorn import array_files, execution
+    # Not at the top: `compare` and `profile` must leave NumPy for the script to import.
+    from pronghorn import array_files
+    from pronghorn.execution import Execution
 
-    scripts.require_pronghorn()
     inputs = [named for path in arguments.inputs for named in array_files.read(path)]
-    with terminal.progress(lambda: f"running {arguments.program}"), about(arguments.program):
+    with terminal.native_work(f"running {arguments.program}"), about(arguments.program):
         program = programs.from_file(arguments.program, [value.shape for _, value in inputs])
-        wanted, results = program.signature()
+        execution = Execution(program)
         output = arguments.output
-        if output and output.suffix == ".npy" and len(results) != 1:
-            raise Error(f"it has {units.count(len(results), 'result')}; save them in a .npz")
-        outcome = execution.execute(program, array_files.match(inputs, wanted))
+        if output and output.suffix == ".npy" and len(execution.outputs) != 1:
+            raise Error(f"it has {len(execution.outputs)} results; save them in a .npz")
+        results = execution.run(array_files.match(inputs, execution.inputs))
     if output:
-        array_files.write(output, outcome.outputs)
+        array_files.write(output, results)
 
     if terminal.wants_json:
         outputs: list[dict[str, Any]] = [
             {"name": f"arr_{i}", "dtype": value.dtype.name, "shape": value.shape}
             | ({} if output else {"values": array_files.as_lists(value)})
-            for i, value in enumerate(outcome.outputs)
+            for i, value in enumerate(results)
         ]
-        terminal.json({**vars(outcome), "outputs": outputs, "path": output})
+        terminal.json(
+            {
+                "outputs": outputs,
+                "path": output,
+                "compile_seconds": execution.compile_seconds,
+                "run_seconds": execution.run_seconds,
+            }
+        )
         return 0
-    for i, value in enumerate(outcome.outputs):
+    for i, value in enumerate(results):
         terminal.line(f"arr_{i}  {type_text(value.dtype.name, value.shape)}", "bold")
         for line in [] if output else str(value).splitlines():
             terminal.line(line)
-    compiling, running = map(units.seconds, (outcome.compile_seconds, outcome.run_seconds))
+    compiling, running = map(units.seconds, (execution.compile_seconds, execution.run_seconds))
     wrote = f" Wrote {output}." if output else ""
     terminal.line(f"Compiled in {compiling} and ran in {running}.{wrote}")
     return 0

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -76,6 +77,18 @@ class Terminal:
         finally:
             is_done.set()
             reporter.join()
+
+    @contextlib.contextmanager
+    def native_work(self, description: str) -> Iterator[None]:
+        """Python would hold back Ctrl-C until the plugin returned, so it ends the process."""
+        handler = signal.getsignal(signal.SIGINT)
+        if handler is signal.default_int_handler:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        try:
+            with self.progress(lambda: description):
+                yield
+        finally:
+            signal.signal(signal.SIGINT, handler)
 
 
 def plain(text: str, style: str = "") -> Text:

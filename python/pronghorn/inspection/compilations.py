@@ -63,7 +63,7 @@ class Interceptor:
         from jax._src import compiler, traceback_util
         from jax._src.interpreters import pxla
 
-        traceback_util.register_exclusion(str(Path(__file__).parent))
+        traceback_util.register_exclusion(str(Path(__file__).parents[1]))
         from_hlo = pxla.UnloadedMeshExecutable.from_hlo
         compile_as_usual = compiler.compile_or_get_cached
         arguments_info: contextvars.ContextVar[Any] = contextvars.ContextVar("arguments_info")

@@ -2,7 +2,7 @@
 
 import itertools
 import linecache
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -192,12 +192,12 @@ class _LineFinder:
     """
 
     def __init__(
-        self, program: Any, compilation: Compilation | None, callers: Counter[Place] | None
+        self, program: Any, compilation: Compilation | None, callers: dict[Place, float] | None
     ) -> None:
         self._places = [Place.parse(text) for text in program["locations"]]
         self._first_caller = compilation.called_from if compilation else None
-        seen = callers or Counter(filter(None, [self._first_caller]))
-        self._callers = {place: count / seen.total() for place, count in seen.most_common()}
+        seen = callers or ({self._first_caller: 1.0} if self._first_caller else {})
+        self._callers = {place: seconds / sum(seen.values()) for place, seconds in seen.items()}
 
     def shares(self, location: int) -> dict[Place, float]:
         place = self._places[location]
@@ -206,7 +206,8 @@ class _LineFinder:
         return {place: 1}
 
     def place(self, location: int) -> Place | None:
-        return next(iter(self.shares(location)), None)
+        shares = self.shares(location)
+        return max(shares, key=shares.__getitem__, default=None)
 
 
 def _kernel(function: str, step: Any, lines: _LineFinder) -> Kernel:

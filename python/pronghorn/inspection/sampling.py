@@ -4,7 +4,7 @@ import resource
 import sys
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,9 @@ from pronghorn import native
 from pronghorn.inspection.compilations import Compilation, Interceptor, Request
 from pronghorn.inspection.places import Place, innermost_of_user
 
-# Each look takes the interpreter's lock from the script for some tens of microseconds.
-_INTERVAL_SECONDS = 0.01
+# Each look takes the interpreter's lock from the script, so a longer run is looked at less often.
+_LEAST_INTERVAL, _MOST_INTERVAL = 0.01, 0.1
+_INTERVAL_PER_SECOND = 0.01
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Recording:
     compilations: list[Compilation]
     programs: list[dict[str, Any]]  # as src/profile/report.cc describes them
     seconds_at: dict[Place, float]  # that the main thread spent at each of the user's lines
-    callers: dict[int, Counter[Place]]  # the lines that were seen running each program
+    callers: dict[int, dict[Place, float]]  # how long each line was seen running each program
     peak_array_bytes: int
     peak_process_bytes: int
 
@@ -35,7 +36,7 @@ class Recorder:
         self._compilations: list[Compilation] = []
         self._jax_spans: list[tuple[float, float]] = []
         self._seconds_at: defaultdict[Place, float] = defaultdict(float)
-        self._callers: defaultdict[int, Counter[Place]] = defaultdict(Counter)
+        self._callers: dict[int, dict[Place, float]] = defaultdict(lambda: defaultdict(float))
         self._is_over = threading.Event()
         self._start = time.perf_counter()
         self._watcher = threading.Thread(target=self._watch, name="pronghorn profile", daemon=True)
@@ -74,14 +75,18 @@ class Recorder:
 
     def _watch(self) -> None:
         main, before = threading.main_thread().ident or 0, time.perf_counter()
-        while not self._is_over.wait(_INTERVAL_SECONDS):
+        while not self._is_over.wait(_interval_after(before - self._start)):
             place = innermost_of_user(sys._current_frames().get(main))
             now = time.perf_counter()
             if place is not None:
                 self._seconds_at[place] += now - before
                 if (program := native.call("running_program").value) is not None:
-                    self._callers[program][place] += 1
+                    self._callers[program][place] += now - before
             before = now
+
+
+def _interval_after(seconds: float) -> float:
+    return min(_LEAST_INTERVAL + seconds * _INTERVAL_PER_SECOND, _MOST_INTERVAL)
 
 
 def _covered(spans: list[tuple[float, float]]) -> float:

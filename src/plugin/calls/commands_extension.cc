@@ -1,11 +1,14 @@
 // Each command takes strings, and answers with JSON and then perhaps a file. It returns a Code, and
 // if that is a failure its one answer is the message.
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/boundary.h"
 #include "compiler/ahead_of_time.h"
+#include "compiler/executable.h"
 #include "plugin/build_identity.h"
+#include "plugin/calls/function_table.h"
 #include "plugin/calls/tool_extensions.h"
 #include "profile/machine_limits.h"
 #include "profile/report.h"
@@ -64,8 +67,25 @@ Answer describe_plugin(Arguments /*none*/) {
            {"stablehlo", stablehlo::kCurrentVersion}}};
 }
 
-Answer read_signature(Arguments program) {
-  return {describe(stablehlo::read_module(program->view()).signature)};
+// The command line runs one program, on arrays that it makes once it has seen the signature.
+thread_local std::shared_ptr<const Executable> loaded_program;
+
+Answer load_program(Arguments program) {
+  loaded_program = Executable::compile(program->view());
+  require_plain_arrays(loaded_program->signature());
+  return {describe(loaded_program->signature())};
+}
+
+Answer run_program(Arguments input_and_output_addresses) {
+  const auto addresses = [&](int i) {
+    const auto [data, size] = input_and_output_addresses[i];
+    std::vector<void*> pointers(size / sizeof(void*));
+    std::copy_n(data, size, reinterpret_cast<char*>(pointers.data()));
+    return pointers;
+  };
+  runtime::Context context;
+  given(loaded_program.get(), "program").run(context, addresses(0), addresses(1));
+  return {};
 }
 
 Answer compile(Arguments program_name_and_target) {
@@ -110,10 +130,10 @@ int guarded(Arguments arguments, Reply reply) noexcept try {
 
 struct CommandsExtension {
   abi::ExtensionHeader header;
-  std::array<int (*)(Arguments, Reply), 7> commands = {
-      guarded<describe_plugin>, guarded<read_signature>,  guarded<compile>,
-      guarded<start_profile>,   guarded<running_program>, guarded<read_profile>,
-      guarded<measure_machine>};
+  std::array<int (*)(Arguments, Reply), 8> commands = {
+      guarded<describe_plugin>, guarded<load_program>,   guarded<run_program>,
+      guarded<compile>,         guarded<start_profile>,  guarded<running_program>,
+      guarded<read_profile>,    guarded<measure_machine>};
 };
 
 }  // namespace

@@ -1,0 +1,1 @@
+"""Each command of `pronghorn`, run as a user runs it."""
