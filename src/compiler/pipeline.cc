@@ -8,6 +8,7 @@
 #include "graph/printer.h"
 #include "schedule/scheduler.h"
 #include "schedule/tiling/tiling.h"
+#include "sharding/shard.h"
 #include "stablehlo/reader.h"
 #include "transform/control_flow.h"
 #include "transform/counted_loop.h"
@@ -23,9 +24,8 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
   using namespace transform;
   const Trace trace;
   graph::Module module = trace.run(
-      "read", [&] { return stablehlo::read_module(stablehlo); },
+      "read", [&] { return stablehlo::read_module(stablehlo, sharding.devices); },
       [](const graph::Module& read) { return to_string(*read.main); });
-  module.signature.devices = sharding.devices;
   const auto apply = [&](std::string_view name, const auto& pass) {
     module.main = trace.run(
         name, [&] { return pass(module.main); },
@@ -36,6 +36,9 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
   };
 
   optimise("inline", inline_calls);
+  if (sharding.devices.total() > 1) {
+    apply("shard", [&](const auto&) { return (module = shard(std::move(module), sharding)).main; });
+  }
   apply("decompose", decompose);
   optimise("control_flow", simplify_control_flow);
   optimise("counted_loops", exploit_counted_loops);

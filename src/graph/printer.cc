@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/overloaded.h"
+#include "graph/devices.h"
 
 namespace pronghorn::graph {
 namespace {
@@ -49,6 +50,8 @@ std::string attributes(const Op& op) {
           },
           [](const Reduce& r) { return list(r.axes) + (r.reorderable ? "" : " ordered"); },
           [](const Library& l) { return describe(*l.spec); },
+          [](const Annotation& a) { return to_string(*a.note); },
+          [](const Collective& c) { return to_string(*c.spec); },
           [](const Tiled& t) {
             return fmt::format("{} along {} -> {}", t.count, list(t.operand_axes),
                                list(t.result_axes));

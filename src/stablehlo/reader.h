@@ -17,6 +17,6 @@ inline constexpr Version kShardyVersion = {0, 0, 1};
 
 // Reads a StableHLO portable artifact, or text. Throws an Error that names the op and the user's
 // source line, or else a line and column of the text.
-graph::Module read_module(std::string_view bytes);
+graph::Module read_module(std::string_view bytes, DeviceCounts devices = {});
 
 }  // namespace pronghorn::stablehlo

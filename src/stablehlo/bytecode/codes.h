@@ -38,6 +38,22 @@ enum class VhloAttribute : uint64_t {
   kBounds = 18,
 };
 
+enum class ShardyAttribute : uint64_t {
+  kManualAxes = 0,
+  kMeshAxis = 1,
+  kMesh = 2,
+  kSubAxis = 3,
+  kAxisReference = 4,
+  kDimensionSharding = 5,
+  kSharding = 6,
+  kShardings = 7,
+  kAxisFactors = 8,
+  kArrayFactors = 9,
+  kShardingRule = 10,
+  kUnreducedSharding = 15,
+  kUnreducedShardings = 16,
+};
+
 inline constexpr uint64_t kBuiltinIntegerType = 0;
 
 enum class VhloType : uint64_t {

@@ -71,6 +71,7 @@ std::vector<std::string_view> read_dialect_names(Cursor& cursor, const Container
 
 Dialect dialect_named(std::string_view name) {
   if (name == "builtin") return Dialect::kBuiltin;
+  if (name == "sdy") return Dialect::kShardy;
   return name == "vhlo" ? Dialect::kVhlo : Dialect::kOther;
 }
 

@@ -8,7 +8,7 @@
 
 namespace pronghorn::stablehlo::bytecode {
 
-enum class Dialect : uint8_t { kBuiltin, kVhlo, kOther };
+enum class Dialect : uint8_t { kBuiltin, kVhlo, kShardy, kOther };
 
 // An attribute or a type that has not been decoded.
 struct Entry {

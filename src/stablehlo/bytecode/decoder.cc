@@ -69,6 +69,7 @@ const Attribute& Decoder::attribute(uint64_t index) {
   Attribute decoded;
   if (dialect == Dialect::kBuiltin) decoded = builtin_attribute(Cursor(bytes));
   if (dialect == Dialect::kVhlo) decoded = vhlo_attribute(Cursor(bytes));
+  if (dialect == Dialect::kShardy) decoded = shardy_attribute(Cursor(bytes));
   --depth_;
   known = &program_.attributes.emplace_back(std::move(decoded));
   return *known;

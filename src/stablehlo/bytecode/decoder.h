@@ -19,6 +19,7 @@ class Decoder {
  private:
   Attribute builtin_attribute(Cursor cursor);
   Attribute vhlo_attribute(Cursor cursor);
+  Attribute shardy_attribute(Cursor cursor);
   Type vhlo_type(Cursor cursor);
 
   Attribute::List list(Cursor& cursor);

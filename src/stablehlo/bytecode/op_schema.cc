@@ -9,6 +9,12 @@ namespace {
 
 // The properties of each VHLO op whose lowering reads any, in their encoded (alphabetical) order.
 constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"all_gather_v1", "all_gather_dim channel_id replica_groups use_global_device_ids"},
+    {"all_gather_v2", "all_gather_dim channel_id replica_groups use_global_device_ids"},
+    {"all_reduce_v1", "channel_id replica_groups use_global_device_ids"},
+    {"all_reduce_v2", "channel_id replica_groups use_global_device_ids"},
+    {"all_to_all_v1", "channel_id concat_dimension replica_groups split_count split_dimension"},
+    {"all_to_all_v2", "channel_id concat_dimension replica_groups split_count split_dimension"},
     {"batch_norm_grad_v1", "epsilon feature_index"},
     {"batch_norm_inference_v1", "epsilon feature_index"},
     {"batch_norm_training_v1", "epsilon feature_index"},
@@ -16,6 +22,7 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
     {"broadcast_v1", "broadcast_sizes"},
     {"call_v1", "callee"},
     {"cholesky_v1", "lower"},
+    {"collective_broadcast_v1", "channel_id replica_groups"},
     {"collective_permute_v1", "channel_id source_target_pairs"},
     {"compare_v1", "compare_type comparison_direction"},
     {"composite_v1", "composite_attributes decomposition name version"},
@@ -68,6 +75,7 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
     {"recv_v2", "channel_id channel_type is_host_transfer"},
     {"reduce_v1", "dimensions"},
     {"reduce_precision_v1", "exponent_bits mantissa_bits"},
+    {"reduce_scatter_v1", "channel_id replica_groups scatter_dimension use_global_device_ids"},
     {"reduce_window_v1",
      "base_dilations padding window_dilations window_dimensions window_strides"},
     {"reverse_v1", "dimensions"},
@@ -92,6 +100,23 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
     {"unary_einsum_v1", "einsum_config"},
 });
 
+// Likewise, as far as the last that is read.
+constexpr auto kShardyProperties = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"all_gather", "gathering_axes out_sharding"},
+    {"all_reduce", "out_sharding"},
+    {"all_slice", "out_sharding"},
+    {"all_to_all", "out_sharding"},
+    {"collective_permute", "out_sharding"},
+    {"manual_computation", "in_shardings manual_axes out_shardings"},
+    {"mesh", "mesh sym_name"},
+    {"reduce_scatter", "out_sharding"},
+    {"replicated_to_unreduced", "axes out_sharding"},
+    {"reshard", "sharding"},
+    {"sharded_to_unreduced", "axes out_sharding"},
+    {"sharding_constraint", "sharding"},
+    {"sharding_group", "group_id"},
+});
+
 std::vector<std::string_view> words(std::string_view text) {
   std::vector<std::string_view> words;
   for (size_t start = 0; start < text.size(); start += words.back().size() + 1) {
@@ -100,21 +125,25 @@ std::vector<std::string_view> words(std::string_view text) {
   return words;
 }
 
+std::vector<std::string_view> properties_in(const auto& table, std::string_view op) {
+  const auto* row = std::ranges::find(table, op, [](auto& row) { return row.first; });
+  return words(row != table.end() ? row->second : "");
+}
+
 }  // namespace
 
 OpSchema schema_of(const OpName& op) {
   if (op.dialect != "vhlo") {
     OpSchema schema = {.name = fmt::format("{}.{}", op.dialect, op.name)};
+    if (op.dialect == "sdy") schema.properties = properties_in(kShardyProperties, op.name);
     if (schema.name == "builtin.module") {
       schema.properties = {"sym_name"};
       schema.properties_are_optional = true;
     }
     return schema;
   }
-  const auto* row =
-      std::ranges::find(kVhloProperties, op.name, [](auto& row) { return row.first; });
   return {.name = fmt::format("stablehlo.{}", op.name.substr(0, op.name.rfind("_v"))),
-          .properties = words(row != kVhloProperties.end() ? row->second : "")};
+          .properties = properties_in(kVhloProperties, op.name)};
 }
 
 }  // namespace pronghorn::stablehlo::bytecode

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "stablehlo/import/devices.h"
 #include "stablehlo/import/foreign_call.h"
 #include "stablehlo/import/lapack.h"
 #include "stablehlo/import/rules.h"
@@ -74,9 +75,9 @@ constexpr auto kTargets = std::to_array<Rule>({
     {"MoveToDevice", pass_through},
     {"MoveToHost", pass_through},
     {"Pin", pass_through},
-    {"SPMDFullToShardShape", pass_through},
-    {"SPMDShardToFullShape", pass_through},
-    {"Sharding", pass_through},
+    {"SPMDFullToShardShape", lower_full_to_shard},
+    {"SPMDShardToFullShape", lower_shard_to_full},
+    {"Sharding", lower_hlo_constraint},
     {"Unpin", pass_through},
     {"annotate_device_placement", pass_through},
 });

@@ -4,6 +4,7 @@
 
 #include "stablehlo/import/importer.h"
 #include "stablehlo/import/layout.h"
+#include "stablehlo/import/shardings.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -131,24 +132,36 @@ void read_donations(std::span<const Port> parameters, Signature& signature) {
   }
 }
 
-void require_one_device(const Dictionary& module) {
-  for (std::string_view name : {"mhlo.num_partitions", "mhlo.num_replicas"}) {
-    if (module.find(name) != nullptr && module.integer(name) > 1) {
-      fail(Code::kUnimplemented, "programs for several devices are not supported ({} is {})", name,
-           module.integer(name));
-    }
+void require_counts(const Dictionary& module, DeviceCounts devices) {
+  for (const auto& [name, count] : {std::pair("mhlo.num_replicas", devices.replicas),
+                                    std::pair("mhlo.num_partitions", devices.partitions)}) {
+    if (module.find(name) == nullptr || module.integer(name) <= 1) continue;
+    require(module.integer(name) == count, "{} is {}, but the program is being compiled for {}",
+            name, module.integer(name), count);
   }
+}
+
+std::vector<std::optional<graph::ShardingRequest>> read_shardings(std::span<const Port> ports,
+                                                                  ShardingReader& shardings) {
+  std::vector<std::optional<graph::ShardingRequest>> requests;
+  for (const Port& port : ports) {
+    const bool is_token = port.type->kind == Type::Kind::kToken;
+    requests.push_back(is_token ? std::nullopt
+                                : shardings.find_request(port.attributes, port.type->array.rank()));
+  }
+  return requests;
 }
 
 }  // namespace
 
-graph::Module import_program(const Program& program) {
-  require_one_device(program.module.attributes);
-  Importer importer(program);
+graph::Module import_program(const Program& program, DeviceCounts devices) {
+  require_counts(program.module.attributes, devices);
+  ShardingReader shardings(program.module, devices);
+  Importer importer(program, shardings);
   const Operation& main = importer.definition(entry_name(program));
   const Block& body = main.regions[0];
 
-  Signature signature;
+  Signature signature = {.devices = devices};
   const auto* name = program.module.attributes.get_if<std::string_view>("sym_name");
   signature.name = name != nullptr ? *name : "main";
 
@@ -159,18 +172,25 @@ graph::Module import_program(const Program& program) {
       ports(importer, argument_values, main.attributes.get_if<Attribute::List>("arg_attrs"));
   const Tensors leaves =
       importer.inline_block(scope, body, add_parameters(parameters, scope.builder(), signature));
-  const Tensors results = add_results(ports(importer, body.operations.back().operands,
-                                            main.attributes.get_if<Attribute::List>("res_attrs")),
-                                      leaves, signature);
+  const std::vector<Port> returned = ports(importer, body.operations.back().operands,
+                                           main.attributes.get_if<Attribute::List>("res_attrs"));
+  const Tensors results = add_results(returned, leaves, signature);
 
   signature.waits_for_host = importer.waits_for_host();
   read_donations(parameters, signature);
   assign_donations(signature);
-  return {scope.finish(results), std::move(signature), program.locations};
+  graph::Module module = {scope.finish(results), std::move(signature), program.locations};
+  if (shardings.is_partitioned()) {
+    module.sharding = std::make_shared<const graph::BoundarySharding>(
+        graph::BoundarySharding{shardings.meshes(), read_shardings(parameters, shardings),
+                                read_shardings(returned, shardings)});
+  }
+  return module;
 }
 
 bool returns_quantized(const Program& program) {
-  const Importer importer(program);
+  ShardingReader shardings(program.module, {});
+  const Importer importer(program, shardings);
   const Block& body = importer.definition(entry_name(program)).regions[0];
   return !body.operations.empty() &&
          std::ranges::any_of(body.operations.back().operands, [&](ValueId result) {

@@ -6,7 +6,7 @@
 namespace pronghorn::stablehlo {
 
 // Lowers the function `main` and what it calls, and reads its signature. Throws Error.
-graph::Module import_program(const Program& program);
+graph::Module import_program(const Program& program, DeviceCounts devices = {});
 
 // Whether the entry function has a quantized result.
 bool returns_quantized(const Program& program);

@@ -4,6 +4,7 @@
 
 #include "base/overloaded.h"
 #include "stablehlo/import/layout.h"
+#include "stablehlo/import/shardings.h"
 #include "stablehlo/limits.h"
 
 namespace pronghorn::stablehlo {
@@ -150,10 +151,13 @@ Tensors lower_foreign_call(Instruction& op) {
       .operands = operands.told,
       .results = results.told,
       .location = op.importer().location()};
+  std::vector<Dims> layouts = operands.layouts;
+  layouts.insert(layouts.end(), results.layouts.begin(), results.layouts.end());
   const graph::Library call = {
       .spec = std::make_shared<const runtime::RoutineSpec>(std::move(spec)),
       .aliased_operands = read_aliases(op, operand_types, result_types, results.told.size()),
-      .has_effects = attributes.flag("has_side_effect")};
+      .has_effects = attributes.flag("has_side_effect"),
+      .sharding = op.importer().shardings().call_sharding(attributes, layouts)};
 
   graph::Values stored;
   for (Tensor x : op.operands()) stored.push_back(to_stored(x, operands.layouts[stored.size()]));

@@ -97,8 +97,8 @@ Region Scope::finish(std::span<const Tensor> results) {
   return std::move(builder_).finish(as_values(results));
 }
 
-Importer::Importer(const Program& program)
-    : program_(program), bindings_(program.value_types.size()) {
+Importer::Importer(const Program& program, ShardingReader& shardings)
+    : program_(program), shardings_(shardings), bindings_(program.value_types.size()) {
   for (const Operation& op : program.module.regions[0].operations) {
     if (op.name == "stablehlo.func") functions_[op.attributes.text("sym_name")] = {&op};
   }

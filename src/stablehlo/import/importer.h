@@ -22,6 +22,8 @@ using graph::Tensor;
 using Tensors = absl::InlinedVector<Tensor, 2>;
 using Leaves = absl::InlinedVector<const Type*, 2>;
 
+class ShardingReader;
+
 // A function being built. StableHLO's regions see the values around them while the graph's are
 // closed, so what a region uses from outside becomes a further parameter.
 class Scope {
@@ -53,9 +55,10 @@ class Scope {
 // Walks a program and lowers each operation by its rule.
 class Importer {
  public:
-  explicit Importer(const Program& program);
+  Importer(const Program& program, ShardingReader& shardings);
 
   const Program& program() const { return program_; }
+  ShardingReader& shardings() const { return shardings_; }
   const Type& type(ValueId value) const { return *program_.value_types[value]; }
   // The arrays of `values`, with tuples flattened.
   Leaves leaves(ValueRange values) const;
@@ -97,6 +100,7 @@ class Importer {
   Tensors operands(Scope& scope, const Operation& op);
 
   const Program& program_;
+  ShardingReader& shardings_;
   absl::flat_hash_map<std::string_view, Function> functions_;
   absl::flat_hash_map<const Elements*, Bytes> constants_;
   std::vector<Tensors> bindings_;                                  // by value

@@ -15,6 +15,7 @@ Lowering rule_for(std::string_view op_name) {
     for (Rules family : {check_rules(),
                          chlo_function_rules(),
                          chlo_rules(),
+                         collective_rules(),
                          contraction_rules(),
                          control_flow_rules(),
                          convolution_rules(),

@@ -20,6 +20,7 @@ using Rules = std::span<const Rule>;
 Rules check_rules();
 Rules chlo_function_rules();
 Rules chlo_rules();
+Rules collective_rules();
 Rules contraction_rules();
 Rules control_flow_rules();
 Rules convolution_rules();
