@@ -19,11 +19,12 @@ def initialize() -> None:
     if os.environ.get("PRONGHORN") == "off":
         return
     try:
-        from pronghorn import foreign, fork, jax_gaps
+        from pronghorn import foreign, fork, jax_gaps, partitioning
 
         api = xla_client.load_pjrt_plugin_dynamically(_PLUGIN_NAME, str(library_path()))
         xla_client.initialize_pjrt_plugin(_PLUGIN_NAME)
         foreign.connect(api)
+        partitioning.connect()
         _profiler.register_plugin_profiler(api)
         jax_gaps.close()
         fork.support_children(_make_client)

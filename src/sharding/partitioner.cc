@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/rewriter.h"
+#include "sharding/embedder.h"
 #include "sharding/local_op.h"
 
 namespace pronghorn::sharding {
@@ -21,6 +22,7 @@ struct PartitionedCallee {
 struct Shared {
   const Plan& plan;
   DeviceCounts devices;
+  Meshes& meshes;
   absl::flat_hash_map<const FunctionPlan*, std::vector<PartitionedCallee>> callees;
 };
 
@@ -308,10 +310,27 @@ class Partitioner {
   }
 
   void add(Value value, const Library& op) {
+    if (is_for_embedder(op)) return call_as_embedder_says(value, op);
     if (op.sharding && op.sharding->only_partition)
       return call_on(*op.sharding->only_partition, value);
     if (op.sharding && op.sharding->takes_pieces) return call_on_each_piece(value, op);
     add_plain(value);
+  }
+
+  void call_as_embedder_says(Value value, const Library& op) {
+    const Values& operands = function_[value].operands;
+    Shardings found;
+    for (Value operand : operands) found.push_back(homes_[operand]);
+    for (const Sharding& result : planned_results(value)) found.push_back(result);
+    const EmbeddersAnswer answer =
+        ask_embedder(op, found, builder_.location(), shared_.devices, shared_.meshes);
+    const std::span<const Sharding> shardings =
+        answer.function ? std::span<const Sharding>(answer.shardings) : found;
+    Values pieces;
+    for (Value operand : operands) pieces.push_back(piece(operand, shardings[pieces.size()]));
+    if (!answer.function) return define_results(value, pieces, shardings);
+    define_results(value, builder_.inline_call(*answer.function, pieces),
+                   shardings.subspan(operands.size()));
   }
 
   void call_on(int64_t partition, Value value) {
@@ -361,8 +380,8 @@ class Partitioner {
 
 }  // namespace
 
-Region partition(const Function& main, const Plan& plan, DeviceCounts devices) {
-  Shared shared = {plan, devices};
+Region partition(const Function& main, const Plan& plan, DeviceCounts devices, Meshes& meshes) {
+  Shared shared = {plan, devices, meshes};
   std::vector<Sharding> results = plan.results();
   return Partitioner::build(shared, main, plan.main(), plan.parameters(), results);
 }

@@ -60,7 +60,7 @@ graph::Module shard(graph::Module module, const Options& options) {
         *module.main, options.devices.partitions,
         stored_requests(signature.parameters, given->parameters, options.free_parameters),
         stored_requests(signature.results, given->results, options.free_results));
-    module.main = partition(*module.main, plan, options.devices);
+    module.main = partition(*module.main, plan, options.devices, *given->meshes);
     describe_pieces(signature.parameters, plan.parameters());
     describe_pieces(signature.results, plan.results());
     assign_donations(signature);

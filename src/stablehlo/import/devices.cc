@@ -92,14 +92,17 @@ Tensors lower_manual_computation(Instruction& op) {
 
   const Tensors pieces = cross(enter, op.operands(), inputs);
   const AxisSet outer = std::exchange(shardings.manual_axes, shardings.manual_axes | manual);
-  Tensors captures;
-  const std::vector<Region> regions = op.closed_regions(captures);
-  require(regions.size() == 1, "it needs one region");
-  const graph::Manual call = {regions[0], std::exchange(shardings.manual_axes, outer)};
-  std::vector<ArrayType> types;
-  for (graph::Value result : call.body->results) types.push_back(call.body->type(result));
+  // Its arguments are declared with builtin types, which say nothing to us.
+  require(op.syntax().regions.size() == 1, "it needs one region");
+  Scope scope;
+  Tensors parameters;
+  for (Tensor piece : pieces)
+    parameters.push_back({&scope.builder(), scope.builder().parameter(piece.type())});
+  const Region body =
+      scope.finish(op.importer().inline_block(scope, op.syntax().regions[0], parameters));
+  const graph::Manual call = {body, std::exchange(shardings.manual_axes, outer)};
   const graph::Values results =
-      op.builder().add_tuple(call, as_values(joined(pieces, captures)), types);
+      op.builder().add_tuple(call, as_values(pieces), result_types(*body));
   return cross(leave, as_tensors(op.builder(), results), outputs);
 }
 

@@ -1,0 +1,1 @@
+"""Programs on several devices. They make clients of their own, so they run in any process."""
