@@ -77,6 +77,15 @@ Dims Mesh::ordered_by(std::span<const uint8_t> axes) const {
   return transposed_grid(partitions, sizes, join(other_axes(std::ssize(sizes), last), last));
 }
 
+std::vector<Dims> Mesh::groups(std::span<const uint8_t> axes) const {
+  const Dims order = ordered_by(axes);
+  std::vector<Dims> all;
+  for (const auto* first = order.begin(); first != order.end(); first += count(axes)) {
+    all.emplace_back(first, first + count(axes));
+  }
+  return all;
+}
+
 Dims Mesh::coordinates(std::span<const uint8_t> axes) const {
   Dims positions = inverse_permutation(ordered_by(axes));
   const int64_t pieces = count(axes);

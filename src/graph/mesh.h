@@ -41,6 +41,8 @@ struct Mesh {
   MeshAxes dividing(std::span<const uint8_t> axes, int64_t extent) const;
   // The partitions, in row-major order of the axes not listed and then of those that are.
   Dims ordered_by(std::span<const uint8_t> axes) const;
+  // The sets of partitions that differ only along the axes.
+  std::vector<Dims> groups(std::span<const uint8_t> axes) const;
   // Each partition's row-major position along the axes.
   Dims coordinates(std::span<const uint8_t> axes) const;
 };

@@ -73,12 +73,12 @@ Tensor Resharder::offset(const Mesh& mesh, std::span<const uint8_t> axes, int64_
 }
 
 std::vector<Dims> Resharder::groups(const Mesh& mesh, std::span<const uint8_t> axes) const {
-  const Dims order = mesh.ordered_by(axes);
-  const int64_t members = mesh.count(axes);
-  std::vector<Dims> all(devices_.total() / members);
-  for (int64_t i = 0; i < devices_.total(); ++i) {
-    const int64_t place = i % devices_.partitions;
-    all[i / members].push_back(i - place + order[place]);
+  std::vector<Dims> all;
+  for (int64_t replica = 0; replica < devices_.replicas; ++replica) {
+    for (Dims& group : mesh.groups(axes)) {
+      for (int64_t& device : group) device += replica * devices_.partitions;
+      all.push_back(std::move(group));
+    }
   }
   return all;
 }

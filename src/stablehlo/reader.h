@@ -11,7 +11,7 @@ namespace pronghorn::stablehlo {
 // The versions that read_module understands, as major, minor and patch. A client serializes its
 // program at the lower of its own version and the current one.
 using Version = std::array<int64_t, 3>;
-inline constexpr Version kCurrentVersion = {1, 13, 0};
+inline constexpr Version kCurrentVersion = {1, 25, 0};
 inline constexpr Version kMinimumVersion = {1, 0, 0};
 inline constexpr Version kShardyVersion = {0, 0, 1};
 

@@ -36,6 +36,11 @@ enum class VhloAttribute : uint64_t {
   kTensor = 15,
   kTranspose = 16,
   kBounds = 18,
+  kSubAxis = 21,
+  kAxisReference = 22,
+  kMeshGroups = 23,
+  kMeshAxis = 24,
+  kMesh = 25,
 };
 
 enum class ShardyAttribute : uint64_t {

@@ -100,7 +100,7 @@ Attribute Decoder::builtin_attribute(Cursor cursor) {
 }
 
 Attribute Decoder::vhlo_attribute(Cursor cursor) {
-  switch (static_cast<VhloAttribute>(cursor.varint())) {
+  switch (const auto code = static_cast<VhloAttribute>(cursor.varint())) {
     case VhloAttribute::kArray: return {list(cursor)};
     case VhloAttribute::kDictionary: return {dictionary(cursor)};
     case VhloAttribute::kString: return {lookup(container_.strings, cursor.varint())};
@@ -117,7 +117,7 @@ Attribute Decoder::vhlo_attribute(Cursor cursor) {
     case VhloAttribute::kRngAlgorithm:
     case VhloAttribute::kRngDistribution:
     case VhloAttribute::kTranspose: return {Scalar{kS64, cursor.varint()}};
-    default: return {};
+    default: return mesh_attribute(code, cursor);
   }
 }
 

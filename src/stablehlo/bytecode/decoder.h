@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "stablehlo/bytecode/codes.h"
 #include "stablehlo/bytecode/container.h"
 #include "stablehlo/syntax.h"
 
@@ -19,6 +20,7 @@ class Decoder {
  private:
   Attribute builtin_attribute(Cursor cursor);
   Attribute vhlo_attribute(Cursor cursor);
+  Attribute mesh_attribute(VhloAttribute code, Cursor& cursor);
   Attribute shardy_attribute(Cursor cursor);
   Type vhlo_type(Cursor cursor);
 

@@ -23,9 +23,11 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
     {"call_v1", "callee"},
     {"cholesky_v1", "lower"},
     {"collective_broadcast_v1", "channel_id replica_groups"},
+    {"collective_broadcast_v2", "channel_id has_dynamic_root replica_groups"},
     {"collective_permute_v1", "channel_id source_target_pairs"},
     {"compare_v1", "compare_type comparison_direction"},
     {"composite_v1", "composite_attributes decomposition name version"},
+    {"composite_v2", "composite_attributes decomposition name version"},
     {"concatenate_v1", "dimension"},
     {"constant_v1", "value"},
     {"convolution_v1",
@@ -35,6 +37,9 @@ constexpr auto kVhloProperties = std::to_array<std::pair<std::string_view, std::
      "output_spatial_dimensions padding precision_config rhs_dilation window_reversal "
      "window_strides"},
     {"custom_call_v1",
+     "api_version backend_config call_target_name called_computations has_side_effect "
+     "operand_layouts output_operand_aliases result_layouts"},
+    {"custom_call_v2",
      "api_version backend_config call_target_name called_computations has_side_effect "
      "operand_layouts output_operand_aliases result_layouts"},
     {"dot_general_v1",

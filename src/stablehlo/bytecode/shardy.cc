@@ -1,4 +1,4 @@
-// The attributes of Shardy's dialect, as dictionaries with the fields of their text.
+// The attributes of Shardy's dialect and StableHLO's meshes, as dictionaries with the same fields.
 
 #include <utility>
 
@@ -6,6 +6,50 @@
 #include "stablehlo/bytecode/decoder.h"
 
 namespace pronghorn::stablehlo::bytecode {
+namespace {
+
+void add_entries(const Attribute& part, Dictionary& fields) {
+  for (const auto& [name, value] : part.as<Dictionary>("sub-axis").entries())
+    fields.add(name, *value);
+}
+
+}  // namespace
+
+Attribute Decoder::mesh_attribute(VhloAttribute code, Cursor& cursor) {
+  Dictionary fields;
+  const auto add_attribute = [&](std::string_view name) {
+    fields.add(name, attribute(cursor.varint()));
+  };
+  const auto add_integer = [&](std::string_view name) {
+    const Scalar value = Scalar::of_int(DType::kS64, cursor.signed_varint());
+    fields.add(name, program_.attributes.emplace_back(Attribute{value}));
+  };
+  switch (code) {
+    case VhloAttribute::kSubAxis:
+      add_integer("pre_size");
+      add_integer("size");
+      break;
+    case VhloAttribute::kAxisReference:
+      add_attribute("name");
+      if (cursor.varint() != 0) add_entries(attribute(cursor.varint()), fields);
+      break;
+    case VhloAttribute::kMeshGroups:
+      add_attribute("mesh");
+      add_attribute("axes");
+      break;
+    case VhloAttribute::kMeshAxis:
+      add_attribute("name");
+      add_integer("size");
+      break;
+    case VhloAttribute::kMesh:
+      add_attribute("axes");
+      if (const auto [index, has_ids] = cursor.flagged(); has_ids)
+        fields.add("device_ids", attribute(index));
+      break;
+    default: return {};
+  }
+  return {std::move(fields)};
+}
 
 Attribute Decoder::shardy_attribute(Cursor cursor) {
   using enum ShardyAttribute;
@@ -41,11 +85,8 @@ Attribute Decoder::shardy_attribute(Cursor cursor) {
       break;
     case kAxisReference:
       add_name();
-      if (const auto [index, is_part] = cursor.flagged(); is_part) {
-        for (const auto& [name, value] : attribute(index).as<Dictionary>("sub-axis").entries()) {
-          fields.add(name, *value);
-        }
-      }
+      if (const auto [index, is_part] = cursor.flagged(); is_part)
+        add_entries(attribute(index), fields);
       break;
     case kDimensionSharding:
       add_list("axes");

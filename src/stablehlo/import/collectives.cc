@@ -29,6 +29,11 @@ Naming naming_of(const Instruction& op, Naming with_channel) {
 
 // The rows of a matrix of numbers below `limit`, without the -1s that pad short ones.
 Groups read_rows(const Instruction& op, std::string_view name, int64_t limit) {
+  if (const auto* mesh_axes = op.attributes().get_if<Dictionary>(name)) {
+    if (limit == 1) return {};
+    if (limit == device_counts(op).partitions) return op.importer().shardings().groups(*mesh_axes);
+    fail(Code::kUnimplemented, "groups of replicas cannot be given as axes of a mesh");
+  }
   const auto& matrix = op.attributes().get<Elements>(name);
   const ArrayType& type = matrix.type->array;
   if (type.size() == 0) return {};
@@ -180,7 +185,8 @@ Tensors send_along_rows(Instruction& op, const Groups& rows, size_t first_receiv
       require(std::exchange(sources[receiver], row[0]) < 0, "it sends to one device twice");
     }
   }
-  return {collective(op.operand(0), {.kind = kPermute, .sources = std::move(sources)})};
+  return for_each_operand(
+      op, [&](Tensor x) { return collective(x, {.kind = kPermute, .sources = sources}); });
 }
 
 Tensors lower_collective_permute(Instruction& op) {
@@ -189,6 +195,8 @@ Tensors lower_collective_permute(Instruction& op) {
 }
 
 Tensors lower_collective_broadcast(Instruction& op) {
+  if (op.attributes().flag("has_dynamic_root"))
+    fail(Code::kUnimplemented, "a dynamic root is not supported");
   const Naming naming = naming_of(op, Naming::kPartitions);
   return send_along_rows(op, read_devices(op, "replica_groups", naming, true), 0);
 }

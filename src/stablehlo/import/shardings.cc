@@ -81,7 +81,13 @@ const ShardingReader::NamedMesh& ShardingReader::mesh_of(const Dictionary& shard
     sizes.push_back(axis->as<Dictionary>("axes").integer("size"));
     named->axes[names.back()];
   }
-  const Dims partitions = read_integers(fields->get_if<List>("device_ids"));
+  Dims partitions = read_integers(fields->get_if<List>("device_ids"));
+  if (const auto* ids = fields->get_if<Elements>("device_ids")) {
+    const ArrayType& type = ids->type->array;
+    require(is_integer(type.dtype) && type.size() <= devices_.partitions,
+            "a mesh has too many devices");
+    for (int64_t i = 0; i < type.size(); ++i) partitions.push_back((*ids)[i].to_int());
+  }
   if (std::ranges::count(sizes, 1) == std::ssize(sizes)) {
     if (sizes.empty() && partitions.size() == 1) named->only_partition = partitions[0];
     return *named;
@@ -156,6 +162,15 @@ std::optional<ShardingRequest> ShardingReader::find_request(const Dictionary& at
 graph::AxisSet ShardingReader::axes_named(const Dictionary& sharding, const List& names) {
   const NamedMesh& mesh = mesh_of(sharding);
   return mesh.mesh == nullptr ? 0 : graph::as_set(read_axes(mesh, &names));
+}
+
+std::vector<Dims> ShardingReader::groups(const Dictionary& mesh_axes) {
+  const NamedMesh& named = mesh_of(mesh_axes);
+  require(named.mesh != nullptr, "the mesh of its groups does not have {} devices",
+          devices_.partitions);
+  const MeshAxes axes = read_axes(named, &mesh_axes.get<List>("axes"));
+  require(axes.size() == std::popcount(graph::as_set(axes)), "its groups name an axis twice");
+  return named.mesh->groups(axes);
 }
 
 std::optional<int64_t> ShardingReader::only_partition(const Dictionary& attributes) {

@@ -28,6 +28,8 @@ class ShardingReader {
   std::optional<graph::ShardingRequest> find_request(const Dictionary& attributes, int64_t rank);
   // The named axes of the mesh of a #sdy.sharding.
   graph::AxisSet axes_named(const Dictionary& sharding, const Attribute::List& names);
+  // From a #stablehlo.replica_group_mesh_axes: the sets of partitions that differ along its axes.
+  std::vector<Dims> groups(const Dictionary& mesh_axes);
   // How a foreign call may be divided; null with one partition. Takes the layout of each array.
   std::shared_ptr<const graph::CallSharding> call_sharding(const Dictionary& attributes,
                                                            std::span<const Dims> layouts);

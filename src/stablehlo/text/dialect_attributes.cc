@@ -26,8 +26,9 @@ constexpr auto kEnumerations = std::to_array<Enumeration>({
 
 // Those that are written as <name = value, ...>.
 constexpr auto kStructures = std::to_array<std::string_view>(
-    {"chlo.ragged_dot", "stablehlo.channel_handle", "stablehlo.dot", "stablehlo.gather",
-     "stablehlo.output_operand_alias", "stablehlo.scatter", "stablehlo.type_extensions"});
+    {"chlo.ragged_dot", "stablehlo.axis_ref", "stablehlo.channel_handle", "stablehlo.dot",
+     "stablehlo.gather", "stablehlo.output_operand_alias", "stablehlo.replica_group_mesh_axes",
+     "stablehlo.scatter", "stablehlo.type_extensions"});
 
 struct Default {
   std::string_view op;
