@@ -1,12 +1,11 @@
 #include "plugin/array_format.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <optional>
 
 #include "base/error.h"
+#include "base/layout.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -56,11 +55,17 @@ Dims row_major(int64_t rank) {
 void apply_layout(const abi::MemoryLayout& layout, ArrayFormat& format) {
   Dims& order = format.minor_to_major;
   if (layout.type == abi::MemoryLayout::Type::kTiled) {
-    if (layout.tiled.tile_ranks.size != 0) fail(Code::kUnimplemented, "a CPU has no tiled layouts");
     const Dims wanted(layout.tiled.minor_to_major.begin(), layout.tiled.minor_to_major.end());
     require(std::ranges::is_permutation(wanted, order), "the layout {} does not order {} axes",
             to_string(wanted), order.size());
     order = wanted;
+    const int64_t* next = layout.tiled.tile_dims;
+    for (const size_t rank : layout.tiled.tile_ranks) {
+      require(next != nullptr, "the tiles' dimensions are null");
+      format.tiles.emplace_back(next, next + rank);
+      next += rank;
+    }
+    laid_out_bytes(format);
     return;
   }
   require(layout.type == abi::MemoryLayout::Type::kStrides, "there is no layout type {}",
@@ -116,7 +121,6 @@ bool has_strides(const ArrayFormat& format, std::span<const int64_t> strides) {
   return true;
 }
 
-Layout::Layout(const ArrayFormat& format)
-    : text(format.is_token ? "{}" : fmt::format("{{{}}}", fmt::join(format.minor_to_major, ","))) {}
+Layout::Layout(const ArrayFormat& format) : text(layout_text(format)) {}
 
 }  // namespace pronghorn::plugin

@@ -52,6 +52,11 @@ Client::Client(Job job) : job_(std::move(job)), topology_(job_.device_counts) {
   }
 }
 
+Client::~Client() {
+  for (Device& device : owned_devices_) device.backlog.close();
+  for (Device& device : owned_devices_) device.backlog.wait_until_empty();
+}
+
 Device* Client::find_device(int64_t id) const {
   const auto id_of = [](const Device* device) { return device->description->id; };
   const auto found = std::ranges::lower_bound(devices_, id, {}, id_of);

@@ -12,6 +12,8 @@
 
 #include "base/signature.h"
 #include "plugin/abi/values.h"
+#include "plugin/backlog.h"
+#include "plugin/feed.h"
 #include "plugin/job.h"
 #include "plugin/topology.h"
 
@@ -61,11 +63,18 @@ struct Device {
   std::array<Memory, kMemoryKinds.size()> owned_memories = {{{*this, 0}, {*this, 1}, {*this, 2}}};
   std::array<Memory*, kMemoryKinds.size()> memories = {&owned_memories[0], &owned_memories[1],
                                                        &owned_memories[2]};
+  Feed infeed{"infeed"};
+  Feed outfeed{"outfeed"};
+  Backlog backlog;  // the runs that wait for the host
 };
 
 class Client {
  public:
   explicit Client(Job job = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  // Cancels the runs that wait for the host.
+  ~Client();
 
   const Job& job() const { return job_; }
   Topology& topology() { return topology_; }

@@ -14,6 +14,7 @@ enum CompileOptionsField : uint8_t { kBuildOptions = 3, kPortable = 4, kOverride
 enum BuildOptionsField : uint8_t {
   kReplicas = 4,
   kPartitions = 5,
+  kAutomaticSharding = 7,
   kDeviceAssignment = 9,
   kFreeResults = 12,
   kFreeParameters = 18
@@ -44,6 +45,9 @@ std::vector<int64_t> read_device_ids(std::string_view assignment, DeviceCounts c
 }
 
 void read_build_options(std::string_view build_options, CompileOptions& options) {
+  if (proto_integer(build_options, kAutomaticSharding) != 0) {
+    fail(Code::kUnimplemented, "automatic SPMD partitioning is not supported: give the shardings");
+  }
   const std::string_view assignment = proto_bytes(build_options, kDeviceAssignment);
   const auto count = [&](int field, int assignment_field) {
     const int64_t given = proto_integer(build_options, field);

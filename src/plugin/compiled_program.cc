@@ -40,7 +40,7 @@ CompiledProgram::CompiledProgram(std::shared_ptr<const Executable> compiled,
       parameters(signature().parameters),
       results(signature().results) {
   // Copies, so that a result does not keep its program alive.
-  for (const ArrayFormat& result : signature().results) {
+  for (const ArrayFormat& result : std::span(signature().results).first(results.size())) {
     result_formats.push_back(std::make_shared<const ArrayFormat>(result));
   }
   const ProgramStats& stats = executable->stats();

@@ -21,10 +21,17 @@ class ArrayTable {
   explicit ArrayTable(const std::vector<Array>& arrays) {
     owned_layouts_.reserve(arrays.size());
     owned_shardings_.reserve(arrays.size());
-    for (const ArrayFormat& array : arrays) add(array);
+    // The extents of dynamic axes, which come last, are part of their arrays here.
+    size_t count = arrays.size();
+    for (size_t i = 0; i < count; ++i) {
+      add(arrays[i]);
+      if (!arrays[i].dynamic_axes.empty()) --count;
+    }
   }
   ArrayTable(const ArrayTable&) = delete;
   ArrayTable& operator=(const ArrayTable&) = delete;
+
+  size_t size() const { return types.size(); }
 
   std::vector<abi::ElementType> types;
   std::vector<int64_t> dims;

@@ -52,4 +52,18 @@ std::optional<Error> to_error(const abi::Status& status) {
   return Error(error_code(status.code), std::string(status.message.view()));
 }
 
+const abi::MakeError kMakeError = [](int32_t code, const char* message, size_t size) {
+  return to_handle(Error(error_code(code), std::string(message, size)));
+};
+
+void throw_if_failed(abi::ErrorHandle* handle, std::string_view what) {
+  if (handle == nullptr) return;
+  abi::Text message;
+  handle->methods->message(handle, &message.data, &message.size);
+  const Code code = error_code(handle->methods->code(handle));
+  const std::string text(message.view());
+  handle->methods->destroy(handle);
+  fail(code, "{}: {}", what, text);
+}
+
 }  // namespace pronghorn::plugin

@@ -25,12 +25,14 @@ Event Event::pending() {
   return event;
 }
 
-Event* Event::ended(const std::optional<Error>& error) {
-  if (!error) return &success_;
-  const Event event = pending();
+Event Event::of(const std::optional<Error>& error) {
+  if (!error) return {};
+  Event event = pending();
   event.set(error);
-  return new Event(event);
+  return event;
 }
+
+Event* Event::handle() const { return state_ == nullptr ? &success_ : new Event(*this); }
 
 void Event::destroy(Event* handle) {
   if (handle != &success_) delete handle;
@@ -57,11 +59,15 @@ bool Event::is_ready() const {
   return state_->is_ready;
 }
 
-void Event::await() const {
-  if (state_ == nullptr) return;
+std::optional<Error> Event::outcome() const {
+  if (state_ == nullptr) return std::nullopt;
   std::unique_lock lock(state_->mutex);
   state_->ended.wait(lock, [this] { return state_->is_ready; });
-  if (state_->error) throw Error(*state_->error);
+  return state_->error;
+}
+
+void Event::await() const {
+  if (const std::optional<Error> error = outcome()) throw Error(*error);
 }
 
 void Event::on_ready(abi::EventCallback callback, void* argument) const {

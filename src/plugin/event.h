@@ -13,15 +13,23 @@ namespace pronghorn::plugin {
 class Event {
  public:
   static Event pending();
-  // A handle for the caller, to something that has ended. Success, which is nearly every event
-  // since programs run on the calling thread, costs no allocation.
-  static Event* ended(const std::optional<Error>& error = std::nullopt);
+  // One that has ended.
+  static Event of(const std::optional<Error>& error);
+  // A handle for the caller. Success, which is nearly every event since programs run on the calling
+  // thread, costs no allocation.
+  Event* handle() const;
+  static Event* ended(const std::optional<Error>& error = std::nullopt) {
+    return of(error).handle();
+  }
   static void destroy(Event* handle);
 
   void set(std::optional<Error> error) const;
   bool is_ready() const;
   // Blocks until the event has ended, and throws its error.
   void await() const;
+  // As that, but returns the error.
+  std::optional<Error> outcome() const;
+  // The callback runs on the thread that ends the event, or on this one if it has ended.
   void on_ready(abi::EventCallback callback, void* argument) const;
 
  private:

@@ -1,9 +1,77 @@
 #include "plugin/frame.h"
 
+#include <algorithm>
 #include <atomic>
+#include <functional>
 #include <utility>
 
+#include "plugin/transfer.h"
+
 namespace pronghorn::plugin {
+namespace {
+
+void check_count(const CompiledProgram& program, size_t count) {
+  require(count == program.parameters.size(), "{} takes {} arguments, but was given {}",
+          program.signature().name, program.parameters.size(), count);
+}
+
+// Whether they are the same bytes but for axes of extent 1, which XLA:CPU lets clients get wrong.
+bool is_reshaped(const ArrayFormat& given, const ArrayFormat& wanted) {
+  const auto is_plain = [](const ArrayFormat& format) {
+    return format.dynamic_axes.empty() &&
+           std::ranges::is_sorted(format.minor_to_major, std::greater());
+  };
+  const auto squeezed = [](Dims shape) {
+    shape.erase(std::ranges::remove(shape, 1).begin(), shape.end());
+    return shape;
+  };
+  return given.type.dtype == wanted.type.dtype && is_plain(given) && is_plain(wanted) &&
+         squeezed(given.type.shape) == squeezed(wanted.type.shape);
+}
+
+// Along a dynamic axis an argument may have any extent up to the bound.
+void check_type(const Signature& signature, size_t i, const Buffer* argument) {
+  require(argument != nullptr, "argument {} of {} is null", i, signature.name);
+  const ArrayFormat& wanted = signature.parameters[i];
+  const DType dtype = argument->format().type.dtype;
+  const Dims& extents = argument->extents();
+  bool fits = dtype == wanted.type.dtype && extents.size() == wanted.type.shape.size();
+  for (int64_t axis = 0; fits && axis < std::ssize(extents); ++axis) {
+    const int64_t bound = wanted.type.shape[axis];
+    fits = extents[axis] == bound || (extents[axis] < bound && contains(wanted.dynamic_axes, axis));
+  }
+  if (fits || is_reshaped(argument->format(), wanted)) return;
+  fail(Code::kInvalidArgument, "argument {} of {} must be {}{}, but is {}", i, signature.name,
+       wanted.dynamic_axes.empty() ? "" : "at most ", to_string(wanted.type),
+       to_string(ArrayType{dtype, extents}));
+}
+
+void check_passed_once(const Signature& signature, std::span<Buffer* const> arguments, size_t i) {
+  for (size_t other = 0; other < arguments.size(); ++other) {
+    require(other == i || arguments[other] != arguments[i],
+            "argument {} of {} is marked for donation, but the same buffer is also argument {}", i,
+            signature.name, other);
+  }
+}
+
+}  // namespace
+
+bool is_donated(const CompiledProgram& program, size_t i, std::span<const int64_t> undonatable) {
+  return program.signature().parameters[i].donated &&
+         !contains(undonatable, static_cast<int64_t>(i));
+}
+
+void check_arguments(const CompiledProgram& program, std::span<Buffer* const> arguments,
+                     std::span<const int64_t> undonatable) {
+  check_count(program, arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Buffer* argument = arguments[i];
+    const bool has_unknown_extents =
+        argument != nullptr && argument->is_pending() && !argument->format().dynamic_axes.empty();
+    if (!has_unknown_extents) check_type(program.signature(), i, argument);
+    if (is_donated(program, i, undonatable)) check_passed_once(program.signature(), arguments, i);
+  }
+}
 
 Frame::Frame(const CompiledProgram& program, std::span<Buffer* const> arguments,
              std::span<const int64_t> undonatable)
@@ -15,18 +83,20 @@ Frame::Frame(const CompiledProgram& program, std::span<Buffer* const> arguments,
       outputs_(signature_.results.size()),
       input_addresses_(inputs_.size()),
       output_addresses_(outputs_.size()) {
-  require(arguments_.size() == inputs_.size(), "{} takes {} arguments, but was given {}",
-          signature_.name, inputs_.size(), arguments_.size());
-  for (size_t i = 0; i < inputs_.size(); ++i) bind_argument(i);
+  check_count(program, arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) bind_argument(i);
+  if (arguments.size() < inputs_.size()) bind_extents();
   for (size_t i = 0; i < outputs_.size(); ++i) allocate_result(i);
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (is_donated(i)) require_passed_once(i);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const bool is_shared = inputs_[i].use_count() != 2;  // the buffer's share and this one
+    if (is_shared && is_donated(program, i, undonatable))
+      check_passed_once(signature_, arguments, i);
   }
 }
 
 void Frame::take_donations() {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (is_donated(i)) arguments_[i]->donate();
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (is_donated(program_, i, undonatable_)) arguments_[i]->donate();
   }
   for (size_t i = 0; i < outputs_.size(); ++i) alias_result(i);
 }
@@ -37,18 +107,22 @@ void Frame::run(runtime::Context& context) const {
 }
 
 void Frame::release_results(Device& device, const std::optional<Error>& error, Buffer** results) {
-  Array<std::unique_ptr<Buffer>> buffers(outputs_.size());
-  for (size_t i = 0; i < outputs_.size(); ++i) {
+  const size_t count = program_.results.size();
+  Array<std::unique_ptr<Buffer>> buffers(count);
+  for (size_t i = 0, next_extents = count; i < count; ++i) {
+    const Buffer::Format& format = program_.result_formats[i];
     Memory& memory = *device.memories[program_.results.memory_kind_ids[i]];
-    buffers[i] =
-        std::make_unique<Buffer>(program_.result_formats[i], memory, std::move(outputs_[i]));
-    if (error) buffers[i]->set_error(*error);
+    buffers[i] = std::make_unique<Buffer>(format, memory, std::move(outputs_[i]));
+    if (error) {
+      buffers[i]->set_error(*error);
+    } else if (!format->dynamic_axes.empty()) {
+      Dims extents = format->type.shape;
+      const auto* written = static_cast<const int32_t*>(output_addresses_[next_extents++]);
+      for (int64_t axis : format->dynamic_axes) extents[axis] = *written++;
+      buffers[i]->set_extents(std::move(extents));
+    }
   }
-  for (size_t i = 0; i < outputs_.size(); ++i) results[i] = buffers[i].release();
-}
-
-bool Frame::is_donated(size_t i) const {
-  return signature_.parameters[i].donated && !contains(undonatable_, static_cast<int64_t>(i));
+  for (size_t i = 0; i < count; ++i) results[i] = buffers[i].release();
 }
 
 void Frame::set_input(size_t i, std::shared_ptr<Storage> storage) {
@@ -67,29 +141,31 @@ void Frame::copy_input(size_t i, const ArrayFormat& given) {
 }
 
 void Frame::bind_argument(size_t i) {
-  require(arguments_[i] != nullptr, "argument {} of {} is null", i, signature_.name);
+  check_type(signature_, i, arguments_[i]);
   const ArrayFormat& wanted = signature_.parameters[i];
   const ArrayFormat& given = arguments_[i]->format();
-  if (given.type != wanted.type) {
-    fail(Code::kInvalidArgument, "argument {} of {} must be {}, but is {}", i, signature_.name,
-         to_string(wanted.type), to_string(given.type));
-  }
   set_input(i, arguments_[i]->read());
-  if (given.minor_to_major != wanted.minor_to_major) copy_input(i, given);
+  if (given.type == wanted.type) {
+    if (given.minor_to_major != wanted.minor_to_major) copy_input(i, given);
+  } else if (!is_reshaped(given, wanted)) {
+    set_input(
+        i, padded_copy(wanted, arguments_[i]->extents(), inputs_[i]->data(), byte_strides(given)));
+  }
+}
+
+void Frame::bind_extents() {
+  for (size_t i = 0, next = arguments_.size(); i < arguments_.size(); ++i) {
+    const Dims& axes = signature_.parameters[i].dynamic_axes;
+    if (axes.empty()) continue;
+    set_input(next, std::make_shared<Storage>(axes.size() * sizeof(int32_t)));
+    auto* extents = static_cast<int32_t*>(input_addresses_[next++]);
+    for (int64_t axis : axes) *extents++ = static_cast<int32_t>(arguments_[i]->extents()[axis]);
+  }
 }
 
 void Frame::allocate_result(size_t i) {
   const Signature::Result& result = signature_.results[i];
   if (!result.aliased_parameter) set_output(i, std::make_shared<Storage>(result.type.bytes()));
-}
-
-void Frame::require_passed_once(size_t i) const {
-  if (inputs_[i].use_count() == 2) return;  // the buffer's share and this one
-  for (size_t other = 0; other < inputs_.size(); ++other) {
-    require(other == i || arguments_[other] != arguments_[i],
-            "argument {} of {} is marked for donation, but the same buffer is also argument {}", i,
-            signature_.name, other);
-  }
 }
 
 // The program overwrites the parameter, which must therefore be ours and seen by nobody else.

@@ -12,6 +12,11 @@
 
 namespace pronghorn::plugin {
 
+// Throws as a Frame would, without waiting for arguments that are pending.
+void check_arguments(const CompiledProgram& program, std::span<Buffer* const> arguments,
+                     std::span<const int64_t> undonatable);
+bool is_donated(const CompiledProgram& program, size_t i, std::span<const int64_t> undonatable);
+
 // The arrays of one device's run: pinned while it lasts, and ready for the program.
 class Frame {
  public:
@@ -28,13 +33,12 @@ class Frame {
   template <typename T>
   using Array = absl::FixedArray<T, 16>;
 
-  bool is_donated(size_t i) const;
   void set_input(size_t i, std::shared_ptr<Storage> storage);
   void set_output(size_t i, std::shared_ptr<Storage> storage);
   void copy_input(size_t i, const ArrayFormat& given);
   void bind_argument(size_t i);
+  void bind_extents();
   void allocate_result(size_t i);
-  void require_passed_once(size_t i) const;
   void alias_result(size_t i);
 
   const CompiledProgram& program_;

@@ -1,11 +1,12 @@
 #include "plugin/job.h"
 
+#include <array>
 #include <atomic>
 #include <charconv>
 #include <chrono>
 #include <cstdlib>
 
-#include "base/boundary.h"
+#include "base/shape.h"
 #include "plugin/error_handle.h"
 #include "plugin/topology.h"
 #include "runtime/devices/gloo_network.h"
@@ -20,6 +21,13 @@ constexpr int64_t kUsualTimeoutSeconds = 1800;
 constexpr int64_t kMaxTimeoutSeconds = 1'000'000;
 // As JAX waits for XLA:CPU's processes to report their devices.
 constexpr int kJoinTimeoutMilliseconds = 5 * 60 * 1000;
+
+constexpr std::string_view kNotMet = "the processes could not find each other";
+
+// Clients such as GoMLX give these to every plugin.
+constexpr auto kGpuOptions =
+    std::to_array<std::string_view>({"allocator", "collective_memory_size", "memory_fraction",
+                                     "preallocate", "use_tfrt_gpu_client", "visible_devices"});
 
 int64_t integer_option(const abi::NamedValue& option, int64_t least, int64_t most) {
   require(option.type == Type::kInt64, "the option '{}' must be an integer", option.name.view());
@@ -44,21 +52,6 @@ std::chrono::seconds peer_timeout() {
                                               : parse_count(text, kMaxTimeoutSeconds, kName));
 }
 
-// How the caller's store reports a failure.
-const abi::MakeError kMakeError = [](int32_t code, const char* message, size_t size) {
-  return to_handle(Error(error_code(code), std::string(message, size)));
-};
-
-void throw_if_failed(abi::ErrorHandle* handle) {
-  if (handle == nullptr) return;
-  abi::Text message;
-  handle->methods->message(handle, &message.data, &message.size);
-  const Code code = error_code(handle->methods->code(handle));
-  const std::string text(message.view());
-  handle->methods->destroy(handle);
-  fail(code, "the processes could not find each other: {}", text);
-}
-
 runtime::Rendezvous rendezvous_in(const abi::KeyValueStore& store) {
   require(store.get != nullptr && store.put != nullptr,
           "a job of several processes needs a key-value store");
@@ -69,7 +62,7 @@ runtime::Rendezvous rendezvous_in(const abi::KeyValueStore& store) {
     const std::string key = prefix + name;
     abi::KeyValuePut args = {
         .key = key, .value = value, .make_error = &kMakeError, .argument = store.put_argument};
-    throw_if_failed(store.put(&args));
+    throw_if_failed(store.put(&args), kNotMet);
   };
   const auto get = [=](const std::string& name) {
     const std::string key = prefix + name;
@@ -77,7 +70,7 @@ runtime::Rendezvous rendezvous_in(const abi::KeyValueStore& store) {
                              .timeout_milliseconds = kJoinTimeoutMilliseconds,
                              .make_error = &kMakeError,
                              .argument = store.get_argument};
-    throw_if_failed(store.get(&args));
+    throw_if_failed(store.get(&args), kNotMet);
     std::string value(args.value.data, args.value.size);
     args.free_value(args.value.data);
     return value;
@@ -101,7 +94,7 @@ JobOptions JobOptions::parse(abi::List<const abi::NamedValue> options) {
     } else if (name == "address") {
       require(option.type == Type::kString, "the option 'address' must be a string");
       job.address.assign(option.text, option.size);
-    } else {
+    } else if (!contains(kGpuOptions, name)) {
       fail(Code::kInvalidArgument, "Pronghorn has no option '{}'", name);
     }
   }

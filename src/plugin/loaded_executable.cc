@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <utility>
 
@@ -19,16 +20,32 @@ bool has_long_kernels(const ProgramStats& stats) {
   return stats.flops > 3e7 || stats.bytes_accessed > 1e7;
 }
 
-void describe_run(const LoadedExecutable::Run& run, runtime::Context& context) {
+void describe_run(const LoadedExecutable::Run& run, DeviceCounts counts,
+                  runtime::Context& context) {
+  context.replicas = static_cast<int32_t>(counts.replicas);
+  context.partitions = static_cast<int32_t>(counts.partitions);
   context.launch_id = run.launch_id;
   context.run_id = runs_started.fetch_add(1, std::memory_order_relaxed);
-  context.user_data = run.user_data;
+  context.user_data = run.context != nullptr ? &run.context->user_data : nullptr;
 }
 
+std::optional<uint64_t> seed_of(const LoadedExecutable::Run& run) {
+  return run.context != nullptr ? run.context->seed : std::nullopt;
+}
+
+// Does the work, and fills in the caller's profile if there is one.
 template <typename Work>
-std::optional<Error> cancellation_of(const Work& work) {
+std::optional<Error> cancellation_of(const LoadedExecutable::Run& run,
+                                     const runtime::Context& context, const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  abi::ExecutionProfile* const profile = run.context != nullptr ? run.context->profile : nullptr;
+  const Clock::time_point start = profile != nullptr ? Clock::now() : Clock::time_point();
   try {
     work();
+    if (profile != nullptr) {
+      *profile = {context.run_id, context.launch_id,
+                  std::chrono::nanoseconds(Clock::now() - start).count()};
+    }
     return std::nullopt;
   } catch (const Error& error) {
     if (error.code() != Code::kCancelled) throw;
@@ -40,7 +57,7 @@ std::optional<Error> cancellation_of(const Work& work) {
 
 LoadedExecutable::LoadedExecutable(Client& client, std::shared_ptr<const CompiledProgram> program,
                                    CompileOptions options)
-    : program_(std::move(program)), options_(std::move(options)) {
+    : client_(client), program_(std::move(program)), options_(std::move(options)) {
   const DeviceCounts counts = program_->signature().devices;
   require(options_.sharding.devices == counts,
           "the program was compiled for {} replicas of {} partitions", counts.replicas,
@@ -67,12 +84,17 @@ LoadedExecutable::LoadedExecutable(Client& client, std::shared_ptr<const Compile
   team_.has_long_kernels = has_long_kernels(program_->executable->stats());
 }
 
+std::unique_ptr<LoadedExecutable> LoadedExecutable::duplicate() const {
+  return std::make_unique<LoadedExecutable>(client_, program_, options_);
+}
+
 std::string LoadedExecutable::device_assignment() const {
   if (options_.is_portable) return {};
   return encode_device_assignment(options_.sharding.devices, options_.device_ids);
 }
 
-void LoadedExecutable::check_device_count(size_t count, const Device* device) const {
+void LoadedExecutable::check_runnable(size_t count, const Device* device) const {
+  require(!is_deleted_, "the executable has been deleted");
   require(device != nullptr || !options_.is_portable,
           "a portable executable must be given a device to run on");
   const size_t wanted = device != nullptr ? 1 : devices_.size();
@@ -89,7 +111,6 @@ int32_t LoadedExecutable::index_of(const Device& device) const {
 }
 
 std::optional<Error> LoadedExecutable::execute(const Run& run) const {
-  require(!is_deleted_, "the executable has been deleted");
   if (run.device == nullptr) {
     const bool is_alone = devices_.size() == 1 && !team_.communicates;
     return is_alone ? execute_on(*devices_[0], run) : execute_on_all(run);
@@ -104,29 +125,33 @@ std::optional<Error> LoadedExecutable::execute(const Run& run) const {
 std::optional<Error> LoadedExecutable::execute_on(Device& device, const Run& run) const {
   Frame frame(*program_, run.arrays[0].arguments, run.undonatable);
   InterruptibleContext context;
-  describe_run(run, context);
+  describe_run(run, options_.sharding.devices, context);
+  HostSession host(device, run.arrays[0].callbacks, seed_of(run));
+  context.host = &host;
   context.device_id = device.description->id;
   context.device_index = index_of(device);
   frame.take_donations();
-  std::optional<Error> cancellation = cancellation_of([&] { frame.run(context); });
+  std::optional<Error> cancellation = cancellation_of(run, context, [&] { frame.run(context); });
   frame.release_results(device, cancellation, run.arrays[0].results);
   return cancellation;
 }
 
 std::optional<Error> LoadedExecutable::execute_on_all(const Run& run) const {
   InterruptibleContext caller;
-  describe_run(run, caller);
+  describe_run(run, options_.sharding.devices, caller);
   std::deque<Frame> frames;
+  std::deque<HostSession> hosts;
   std::vector<runtime::Context> contexts(devices_.size(), caller);
   for (size_t i = 0; i < devices_.size(); ++i) {
     frames.emplace_back(*program_, run.arrays[i].arguments, run.undonatable);
     const auto [replica, partition] = logical_ids_[i];
+    contexts[i].host = &hosts.emplace_back(*devices_[i], run.arrays[i].callbacks, seed_of(run));
     contexts[i].device_id = devices_[i]->description->id;
     contexts[i].device_index =
         replica * static_cast<int32_t>(options_.sharding.devices.partitions) + partition;
   }
   for (Frame& frame : frames) frame.take_donations();
-  std::optional<Error> cancellation = cancellation_of([&] {
+  std::optional<Error> cancellation = cancellation_of(run, caller, [&] {
     run_team(team_, caller, contexts, [&](size_t i, runtime::Context& own) { frames[i].run(own); });
   });
   for (size_t i = 0; i < devices_.size(); ++i) {

@@ -10,6 +10,8 @@
 #include "plugin/buffer.h"
 #include "plugin/client.h"
 #include "plugin/compiled_program.h"
+#include "plugin/execute_context.h"
+#include "plugin/host_session.h"
 #include "runtime/devices/team.h"
 
 namespace pronghorn::plugin {
@@ -20,17 +22,21 @@ class LoadedExecutable {
   struct Arrays {
     std::span<Buffer* const> arguments;
     Buffer** results = nullptr;
+    HostCallbacks callbacks;
   };
   struct Run {
     std::span<const Arrays> arrays;        // by device
     std::span<const int64_t> undonatable;  // positions of arguments
-    const runtime::UserData* user_data;
+    const ExecuteContext* context;         // may be null
     int32_t launch_id;
     Device* device;  // to run on that alone; null for those that the program was compiled for
   };
 
   LoadedExecutable(Client& client, std::shared_ptr<const CompiledProgram> program,
                    CompileOptions options);
+
+  // For a run that may outlive this.
+  std::unique_ptr<LoadedExecutable> duplicate() const;
 
   const std::shared_ptr<const CompiledProgram>& program() const { return program_; }
   // Those in this process; none for a portable executable.
@@ -42,8 +48,8 @@ class LoadedExecutable {
   bool is_deleted() const { return is_deleted_; }
   void mark_deleted() { is_deleted_ = true; }
 
-  // Throws unless a run may have this many lists of arrays.
-  void check_device_count(size_t count, const Device* device) const;
+  // Throws unless a run may start, with this many lists of arrays.
+  void check_runnable(size_t count, const Device* device) const;
   // Runs the program and fills the results, or throws. A cancelled run is the exception: its
   // results hold the error, which is also returned, so that the call itself succeeds and the
   // embedder is free to raise its own exception, such as KeyboardInterrupt.
@@ -54,6 +60,7 @@ class LoadedExecutable {
   std::optional<Error> execute_on_all(const Run& run) const;
   int32_t index_of(const Device& device) const;
 
+  Client& client_;
   std::shared_ptr<const CompiledProgram> program_;
   CompileOptions options_;
   std::vector<Device*> devices_;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/devices/fiber.h"
+
 namespace pronghorn::runtime {
 namespace {
 
@@ -25,6 +27,11 @@ void look_up() {
   }
   const Attending none(nullptr);  // the embedder may run anything, and not for this run
   context->attend(*context);
+}
+
+void call_out(absl::FunctionRef<void()> foreign) {
+  const Attending none(nullptr);
+  on_thread_stack(foreign);
 }
 
 }  // namespace pronghorn::runtime

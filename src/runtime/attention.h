@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "runtime/context.h"
 
 // Lets precompiled work notice that its run should stop, without being handed the run.
@@ -23,5 +25,9 @@ class Attending {
 
 // Throws if this thread's run should stop. Long work calls it at least ten times a second.
 void look_up();
+
+// Calls code that is not ours. What that then asks of us, such as a transfer, is no part of the
+// run.
+void call_out(absl::FunctionRef<void()> foreign);
 
 }  // namespace pronghorn::runtime

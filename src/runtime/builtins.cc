@@ -49,7 +49,8 @@ struct Call {
 void next_key(const Call& call) {
   static std::atomic<uint64_t> count;
   HostLink* const host = call.context.host;
-  const std::optional<uint64_t> seeded = host != nullptr ? host->next_key() : std::nullopt;
+  const std::optional<uint64_t> seeded =
+      host != nullptr ? host->next_key(call.context) : std::nullopt;
   call.give(DType::kU64, seeded ? *seeded : count++);
 }
 

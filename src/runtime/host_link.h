@@ -22,7 +22,7 @@ class HostLink {
   virtual void infeed(Context& context, const ArrayType& type, std::span<std::byte> data) = 0;
 
   // The key of the run's next random draw, if the caller gave it a seed.
-  virtual std::optional<uint64_t> next_key() = 0;
+  virtual std::optional<uint64_t> next_key(const Context& context) = 0;
 };
 
 }  // namespace pronghorn::runtime

@@ -4,19 +4,17 @@
 
 #include "plugin/abi/values.h"
 
-namespace pronghorn::runtime {
-class UserData;
-}
-
 namespace pronghorn::plugin {
 class Buffer;
 class Client;
 class Event;
 struct Device;
 struct ExecutableHandle;
+struct ExecuteContext;
 struct Layout;
 class LoadedExecutable;
 class Memory;
+class ReceiveStream;
 class Topology;
 }  // namespace pronghorn::plugin
 
@@ -277,16 +275,42 @@ struct LogicalDeviceId {
   int partition;
 };
 
+struct Chunk {
+  List<std::byte> bytes;
+  void (*deleter)(void* data, void* argument);
+  void* argument;
+};
+
+struct SendCallback {
+  int64_t channel;
+  void* argument;
+  ErrorHandle* (*function)(Chunk* chunk, const MakeError* make_error, size_t total_bytes,
+                           bool is_last, void* argument);
+};
+
+struct ReceiveCallback {
+  int64_t channel;
+  void* argument;
+  void (*function)(ReceiveStream* stream, void* argument);
+};
+
+struct StreamAddChunk {
+  Header header;
+  ReceiveStream* stream;
+  const Chunk* chunk;
+  Event* done;
+};
+
 struct ExecuteOptions {
   static constexpr size_t kNewerWords = 1;
   Header header;
-  void* send_callbacks;
-  void* receive_callbacks;
+  const SendCallback* const* send_callbacks;  // by device
+  const ReceiveCallback* const* receive_callbacks;
   size_t sends;
   size_t receives;
   int launch_id;
   List<const int64_t> undonatable;
-  const runtime::UserData* context;
+  const ExecuteContext* context;
 };
 
 struct Execute {
@@ -321,7 +345,7 @@ struct FfiRegisterType {
 
 struct FfiAddUserData {
   Header header;
-  runtime::UserData* context;
+  ExecuteContext* context;
   int64_t type_id;
   void* object;
 };
@@ -348,6 +372,53 @@ struct WatchForInterrupts {
   Header header;
   uint64_t thread;  // a pthread_t
   bool (*is_interrupted)();
+};
+
+// The host extension.
+
+struct HostArray {
+  List<std::byte> data;
+  ElementType type;
+  List<const int64_t> dims;
+  Text layout;  // in XLA's notation; empty for row-major
+};
+
+struct FeedTransfer {
+  Header header;
+  Device* device;
+  HostArray array;
+};
+
+struct BufferFromLayout {
+  Header header;
+  Device* device;
+  HostArray array;
+  Buffer* buffer;
+};
+
+struct BufferToLayout {
+  Header header;
+  Buffer* buffer;
+  HostArray array;
+};
+
+struct SetSeed {
+  Header header;
+  ExecuteContext* context;
+  uint64_t seed;
+};
+
+// Written by a run that succeeds, before its event ends.
+struct ExecutionProfile {
+  int64_t run_id;
+  int64_t launch_id;
+  int64_t nanoseconds;
+};
+
+struct SetProfile {
+  Header header;
+  ExecuteContext* context;
+  ExecutionProfile* profile;  // null for none
 };
 
 }  // namespace pronghorn::plugin::abi

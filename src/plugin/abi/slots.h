@@ -73,9 +73,13 @@
 #define PRONGHORN_PYTHON_SLOTS(X) \
   X(Python_FfiApi) X(Python_RegisterUntypedTarget) X(Python_WatchForInterrupts)
 
+#define PRONGHORN_HOST_SLOTS(X) \
+  X(Host_TransferToInfeed) X(Host_TransferFromOutfeed) X(Host_BufferFromLayout) \
+  X(Host_BufferToLayout) X(Host_SetSeed) X(Host_SetProfile)
+
 #define PRONGHORN_SLOTS(X) \
   PRONGHORN_CORE_SLOTS(X) PRONGHORN_FFI_SLOTS(X) PRONGHORN_LAYOUTS_SLOTS(X) \
-  PRONGHORN_SHARDINGS_SLOTS(X) PRONGHORN_PYTHON_SLOTS(X)
+  PRONGHORN_SHARDINGS_SLOTS(X) PRONGHORN_PYTHON_SLOTS(X) PRONGHORN_HOST_SLOTS(X)
 // clang-format on
 
 namespace pronghorn::plugin::abi {

@@ -17,6 +17,7 @@ enum class ExtensionType : int32_t {
   kLayouts = 4,
   kFfi = 5,
   kShardings = 19,
+  kHost = 0x50524F48,    // ours: docs/interfaces.md
   kPython = 0x50524F4E,  // ours, far from PJRT's numbers: what the Python package needs beyond PJRT
 };
 
@@ -44,6 +45,8 @@ using ShardingsExtension =
               PRONGHORN_COUNT(PRONGHORN_SHARDINGS_SLOTS)>;
 using PythonExtension =
     Extension<ExtensionType::kPython, Slot::Python_FfiApi, PRONGHORN_COUNT(PRONGHORN_PYTHON_SLOTS)>;
+using HostExtension = Extension<ExtensionType::kHost, Slot::Host_TransferToInfeed,
+                                PRONGHORN_COUNT(PRONGHORN_HOST_SLOTS)>;
 
 struct Api {
   static constexpr Slot kFirst = Slot::Error_Destroy;

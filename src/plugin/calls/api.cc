@@ -28,12 +28,14 @@ class Tables {
     define_client_calls(table);
     define_buffer_calls(table);
     define_executable_calls(table);
+    define_host_calls(table);
     define_extension_calls(table);
     table.copy_to(api_);
     link(table, ffi_);
     link(table, layouts_);
     link(table, shardings_);
     link(table, python_);
+    link(table, host_);
     api_.extensions = link_profiler_extension(link_commands_extension(api_.extensions));
   }
 
@@ -52,6 +54,7 @@ class Tables {
   abi::LayoutsExtension layouts_;
   abi::ShardingsExtension shardings_;
   abi::PythonExtension python_;
+  abi::HostExtension host_;
 };
 
 }  // namespace

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <memory>
+#include <utility>
 
+#include "base/boundary.h"
+#include "base/layout.h"
 #include "plugin/buffer.h"
 #include "plugin/calls/function_table.h"
 #include "plugin/client.h"
 #include "plugin/event.h"
-#include "plugin/strided_copy.h"
+#include "plugin/transfer.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -70,15 +73,17 @@ void view(abi::BufferView& args) {
   Memory& memory = destination(args.memory, args.device);
   const Buffer::Format format = shared_format(args.shape);
   require_data(args.data, *format);
+  if (args.stream != 0) fail(Code::kUnimplemented, "a CPU has no streams for a view to wait on");
   const auto release = [on_delete = args.on_delete, data = args.data,
                         argument = args.on_delete_argument] {
     if (on_delete != nullptr) on_delete(data, argument);
   };
-  if (can_borrow(*format, args.data, byte_width(real_dtype(format->type.dtype)))) {
+  if (is_dense(*format) &&
+      can_borrow(*format, args.data, byte_width(real_dtype(format->type.dtype)))) {
     args.buffer = new Buffer(format, memory, std::make_shared<Storage>(args.data, release));
   } else {
     args.buffer =
-        new Buffer(format, memory, Storage::copy_of(*format, args.data, byte_strides(*format)));
+        new Buffer(format, memory, densify(*format, static_cast<const std::byte*>(args.data)));
     release();
   }
 }
@@ -96,31 +101,70 @@ void of_error(abi::BufferOfError& args) {
   args.buffer->set_error(*error);
 }
 
+// Copies at once, or else when the run that makes the buffer has ended.
+template <typename Copy>
+Event* copy_when_ready(const Buffer& buffer, Copy copy) {
+  if (!buffer.is_pending()) {
+    copy(buffer);
+    return Event::ended();
+  }
+  struct Transfer {
+    std::unique_ptr<Buffer> source;
+    Copy copy;
+    Event done = Event::pending();
+  };
+  auto* const transfer = new Transfer{buffer.share(), std::move(copy)};
+  Event* const handle = transfer->done.handle();
+  const auto finish = [](abi::ErrorHandle* failure, void* argument) {
+    if (failure != nullptr) failure->methods->destroy(failure);  // reading will throw it again
+    const std::unique_ptr<Transfer> transfer(static_cast<Transfer*>(argument));
+    std::optional<Error> error;
+    try {
+      transfer->copy(*transfer->source);
+    } catch (...) {
+      error = current_error();
+    }
+    transfer->done.set(std::move(error));
+  };
+  transfer->source->ready().on_ready(finish, transfer);
+  return handle;
+}
+
+// Without a layout, the host gets the buffer's order of axes but no tiles and no padding.
 void to_host(abi::BufferToHost& args) {
   const Buffer& buffer = given(args.buffer, "buffer");
   const ArrayFormat& format = buffer.format();
-  const auto bytes = static_cast<size_t>(format.type.bytes());
+  const ArrayFormat wanted =
+      args.layout == nullptr
+          ? ArrayFormat{{format.type.dtype, buffer.extents()}, format.minor_to_major}
+          : to_format({buffer.extents(), element_type(format), args.layout});
+  const auto bytes = static_cast<size_t>(laid_out_bytes(wanted));
   if (args.destination.data == nullptr) {
     args.destination.size = bytes;
     return;
   }
   require(args.destination.size >= bytes, "the array has {} bytes, but there is room for {}", bytes,
           args.destination.size);
-  const ArrayFormat wanted =
-      args.layout == nullptr ? format
-                             : to_format({format.type.shape, element_type(format), args.layout});
-  strided_copy(wanted, buffer.read()->data(), byte_strides(format), args.destination.data);
-  args.event = Event::ended();
+  args.event = copy_when_ready(buffer, [wanted, to = args.destination.data](const Buffer& from) {
+    lay_out(wanted, from.read()->data(), byte_strides(from.format()), to);
+  });
 }
 
 void raw_to_host(abi::BufferRawToHost& args) {
   const Buffer& buffer = given(args.buffer, "buffer");
-  const int64_t bytes = buffer.format().type.bytes();
+  const int64_t bytes = laid_out_bytes(buffer.format());
   require(args.offset >= 0 && args.size >= 0 && args.size <= bytes - args.offset,
           "cannot read {} bytes at offset {} of a buffer of {}", args.size, args.offset, bytes);
   require(args.destination != nullptr || args.size == 0, "the destination is null");
-  std::copy_n(buffer.read()->data() + args.offset, args.size, args.destination);
-  args.event = Event::ended();
+  args.event = copy_when_ready(buffer, [args, bytes](const Buffer& from) {
+    const ArrayFormat& format = from.format();
+    std::shared_ptr<Storage> raw = from.read();
+    if (!is_dense(format)) {
+      const std::shared_ptr<Storage> dense = std::exchange(raw, std::make_shared<Storage>(bytes));
+      lay_out(format, dense->data(), byte_strides(format), raw->data());
+    }
+    std::copy_n(raw->data() + args.offset, args.size, args.destination);
+  });
 }
 
 void define_transfers(FunctionTable& table) {
@@ -143,36 +187,32 @@ void define_transfers(FunctionTable& table) {
 void define_properties(FunctionTable& table) {
   table.define<Buffer_ElementType>(
       [](const Buffer& buffer) { return element_type(buffer.format()); });
-  const auto dims = [](const Buffer& buffer) {
+  table.define<Buffer_Dimensions>([](const Buffer& buffer) {
     const std::span<const int64_t> shape = dimensions(buffer.format());
     return abi::List<const int64_t>(shape);
-  };
-  table.define<Buffer_Dimensions>(dims);
-  table.define<Buffer_UnpaddedDimensions>(dims);
-  table.define<Buffer_DynamicDimensionIndices>([](const Buffer&) { return abi::List<size_t>{}; });
-  table.define<Buffer_GetMemoryLayout>([](const Buffer& buffer) {
-    const ArrayFormat& format = buffer.format();
-    return abi::MemoryLayout{
-        .header = {sizeof(abi::MemoryLayout)},
-        .tiled = {.header = {sizeof(abi::MemoryLayout::Tiled)},
-                  .minor_to_major = {format.minor_to_major.data(), dimensions(format).size()}},
-        .type = abi::MemoryLayout::Type::kTiled};
   });
+  table.define<Buffer_UnpaddedDimensions>([](const Buffer& buffer) {
+    return abi::List<const int64_t>(buffer.extents().data(), dimensions(buffer.format()).size());
+  });
+  // PJRT has these as size_t, which has the same bits.
+  table.define<Buffer_DynamicDimensionIndices>(
+      [](const Buffer& buffer) { return abi::List<const int64_t>(buffer.format().dynamic_axes); });
+  table.define<Buffer_GetMemoryLayout>([](const Buffer& buffer) { return buffer.memory_layout(); });
   table.define<Buffer_OnDeviceSizeInBytes>(
-      [](const Buffer& buffer) { return buffer.format().type.bytes(); });
+      [](const Buffer& buffer) { return laid_out_bytes(buffer.format()); });
   table.define<Buffer_Memory>([](const Buffer& buffer) { return &buffer.memory(); });
   table.define<Buffer_Device>([](const Buffer& buffer) { return buffer.memory().device(); });
-  table.define<Buffer_IsOnCpu>([](const Buffer&) { return true; });
+  // Clients take this as leave to read the memory in place.
+  table.define<Buffer_IsOnCpu>([](const Buffer& buffer) {
+    return is_dense(buffer.format()) && buffer.format().dynamic_axes.empty();
+  });
 }
 
 void define_lifetime(FunctionTable& table) {
   table.define<Buffer_Destroy>([](Buffer* buffer) { delete buffer; });
   table.define<Buffer_Delete>([](Buffer& buffer) { buffer.delete_contents(); });
   table.define<Buffer_IsDeleted>([](const Buffer& buffer) { return buffer.is_deleted(); });
-  table.define<Buffer_ReadyEvent>([](const Buffer& buffer) {
-    if (!buffer.is_deleted()) return Event::ended(buffer.error());
-    return Event::ended(Error(Code::kInvalidArgument, "the buffer has been deleted or donated"));
-  });
+  table.define<Buffer_ReadyEvent>([](const Buffer& buffer) { return buffer.ready().handle(); });
   table.define<Buffer_IncreaseExternalReferenceCount>(
       [](Buffer& buffer) { buffer.add_external_reference(); });
   table.define<Buffer_DecreaseExternalReferenceCount>(

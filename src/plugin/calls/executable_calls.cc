@@ -4,10 +4,10 @@
 
 #include "plugin/calls/function_table.h"
 #include "plugin/compiled_program.h"
+#include "plugin/deferred_run.h"
 #include "plugin/event.h"
 #include "plugin/loaded_executable.h"
 #include "plugin/serialization.h"
-#include "runtime/ffi/user_data.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -38,33 +38,34 @@ LoadedExecutable* load(Client* client, const std::shared_ptr<const CompiledProgr
       options.size == 0 ? program->options : CompileOptions::parse(options.view()));
 }
 
+template <typename T>
+std::span<T> list_for_device(T* const* lists, size_t device, size_t size, std::string_view what) {
+  if (size == 0) return {};
+  return {&given((&given(lists, what))[device], what), size};
+}
+
 void execute(abi::Execute& args) {
   const LoadedExecutable& executable = given(args.executable, "executable");
   const abi::ExecuteOptions options = upgraded(given(args.options, "options"), "ExecuteOptions");
-  if (options.sends != 0 || options.receives != 0) {
-    fail(Code::kUnimplemented, "Pronghorn does not have send and receive callbacks");
-  }
-  const bool has_results = !executable.program()->result_formats.empty();
-  executable.check_device_count(args.devices, args.device);
+  const size_t result_count = executable.program()->result_formats.size();
+  executable.check_runnable(args.devices, args.device);
   absl::FixedArray<LoadedExecutable::Arrays, 8> arrays(args.devices);
   for (size_t i = 0; i < args.devices; ++i) {
-    arrays[i] = {};
-    if (args.argument_count != 0) {
-      constexpr std::string_view kWhat = "list of arguments";
-      arrays[i].arguments = {&given((&given(args.arguments, kWhat))[i], kWhat),
-                             args.argument_count};
-    }
-    constexpr std::string_view kWhat = "list of outputs";
-    if (has_results) arrays[i].results = &given((&given(args.outputs, kWhat))[i], kWhat);
+    arrays[i] = {
+        list_for_device(args.arguments, i, args.argument_count, "list of arguments"),
+        list_for_device(args.outputs, i, result_count, "list of outputs").data(),
+        {list_for_device(options.send_callbacks, i, options.sends, "list of callbacks"),
+         list_for_device(options.receive_callbacks, i, options.receives, "list of callbacks")}};
   }
-  const std::optional<Error> cancellation =
-      executable.execute({.arrays = {arrays.data(), arrays.size()},
-                          .undonatable = options.undonatable,
-                          .user_data = options.context,
-                          .launch_id = options.launch_id,
-                          .device = args.device});
+  const LoadedExecutable::Run run = {.arrays = {arrays.data(), arrays.size()},
+                                     .undonatable = options.undonatable,
+                                     .context = options.context,
+                                     .launch_id = options.launch_id,
+                                     .device = args.device};
+  const Event ended =
+      must_defer(executable, run) ? defer(executable, run) : Event::of(executable.execute(run));
   if (args.done == nullptr) return;
-  for (Event*& done : std::span(args.done, args.devices)) done = Event::ended(cancellation);
+  for (Event*& done : std::span(args.done, args.devices)) done = ended.handle();
 }
 
 // We have no optimised form that XLA could read, so this is the program as it was given.
@@ -174,8 +175,8 @@ void define_loaded_executable(FunctionTable& table) {
   table.define<LoadedExecutable_GetDeviceAssignment>(
       [](Loaded& loaded) { return OwnedText::of(loaded.device_assignment()); });
 
-  table.define<ExecuteContext_Create>([] { return new runtime::UserData; });
-  table.define<ExecuteContext_Destroy>([](runtime::UserData* context) { delete context; });
+  table.define<ExecuteContext_Create>([] { return new ExecuteContext; });
+  table.define<ExecuteContext_Destroy>([](ExecuteContext* context) { delete context; });
   table.define<LoadedExecutable_Execute>([](abi::Execute& args) { execute(args); });
 }
 

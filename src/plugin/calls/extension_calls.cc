@@ -1,10 +1,10 @@
 #include "plugin/buffer.h"
 #include "plugin/calls/function_table.h"
 #include "plugin/compiled_program.h"
+#include "plugin/execute_context.h"
 #include "plugin/interrupt.h"
 #include "runtime/ffi/host.h"
 #include "runtime/ffi/registry.h"
-#include "runtime/ffi/user_data.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -17,7 +17,7 @@ void define_ffi(FunctionTable& table) {
     args.id = ffi::register_type(args.name.view(), args.id, given(args.info, "type info").deleter);
   });
   table.define<FFI_UserData_Add>([](abi::FfiAddUserData& args) {
-    given(args.context, "execute context").add(args.type_id, args.object);
+    given(args.context, "execute context").user_data.add(args.type_id, args.object);
   });
   table.define<FFI_Register_Handler>([](abi::FfiRegisterHandler& args) {
     ffi::register_handler(args.name.view(), args.platform.view(),

@@ -128,6 +128,7 @@ void define_error_and_event_calls(FunctionTable& table);
 void define_client_calls(FunctionTable& table);
 void define_buffer_calls(FunctionTable& table);
 void define_executable_calls(FunctionTable& table);
+void define_host_calls(FunctionTable& table);
 void define_extension_calls(FunctionTable& table);
 
 }  // namespace pronghorn::plugin

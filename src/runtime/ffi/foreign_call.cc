@@ -10,7 +10,6 @@
 #include "base/boundary.h"
 #include "runtime/attention.h"
 #include "runtime/builtins.h"
-#include "runtime/devices/fiber.h"
 #include "runtime/ffi/encoding.h"
 #include "runtime/ffi/host.h"
 #include "runtime/ffi/registry.h"
@@ -28,12 +27,6 @@ enum ApiVersion : uint8_t { kOriginal = 1, kStatusReturning, kStatusReturningUni
   const Error error = current_error();
   fail(error.code(), "{}\n  in custom call '{}'{}{}", error.what(), spec.target,
        spec.location.empty() ? "" : " at ", spec.location);
-}
-
-// What foreign code then asks of us, such as a transfer, is no part of the run that called it.
-void call_out(absl::FunctionRef<void()> foreign) {
-  const Attending none(nullptr);
-  on_thread_stack(foreign);
 }
 
 void require_supported_version(XLA_FFI_Handler* handler) {

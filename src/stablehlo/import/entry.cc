@@ -1,7 +1,6 @@
 #include "stablehlo/import/entry.h"
 
-#include <charconv>
-
+#include "base/layout.h"
 #include "stablehlo/import/importer.h"
 #include "stablehlo/import/layout.h"
 #include "stablehlo/import/shardings.h"
@@ -29,37 +28,23 @@ std::vector<Port> ports(const Importer& importer, std::span<const ValueId> value
   return all;
 }
 
-// From "default", "auto", or XLA's notation, as in "{0,1}" or "{1,0:E(4)}".
-Dims parse_layout(std::string_view mode, int64_t rank) {
-  if (!mode.starts_with('{')) return row_major_layout(rank);
-  Dims order;
-  const char* const end = mode.data() + mode.size();
-  for (const char* separator = mode.data(); separator != end;) {
-    int64_t axis = 0;
-    const auto [next, error] = std::from_chars(separator + 1, end, axis);
-    if (error != std::errc()) break;
-    order.push_back(axis);
-    separator = next;
-  }
-  require(order.size() == rank, "the layout {} does not fit an array of rank {}", mode, rank);
-  if (mode.find("T(") != std::string_view::npos) {
-    fail(Code::kUnimplemented, "the tiled layout {} is not supported", mode);
-  }
-  check_axes("the layout", order, rank);
-  return order;
-}
-
 Signature::Array describe(const Port& port, const ArrayType& type) {
   const bool is_token = port.type->kind == Type::Kind::kToken;
   const auto text = [&](std::string_view name) {
     const auto* value = port.attributes.get_if<std::string_view>(name);
     return value != nullptr ? *value : "";
   };
-  return {.type = type,
-          .minor_to_major = parse_layout(is_token ? "" : text("mhlo.layout_mode"), type.rank()),
-          .is_token = is_token,
-          .memory_kind = std::string(text("mhlo.memory_kind")),
-          .dynamic_axes = port.type->bounded_axes};
+  Signature::Array array = {.type = type,
+                            .minor_to_major = row_major_layout(type.rank()),
+                            .is_token = is_token,
+                            .memory_kind = std::string(text("mhlo.memory_kind")),
+                            .dynamic_axes = port.type->bounded_axes};
+  // The other modes are "default" and "auto".
+  const std::string_view layout = text("mhlo.layout_mode");
+  if (!is_token && layout.starts_with('{')) parse_layout(layout, array);
+  // JAX adds E(4) to a layout of its own accord, and then expects not to see it.
+  array.is_packed = false;
+  return array;
 }
 
 // Where the signature has the extents of an array's dynamic axes.

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+from jax.extend.mlir import ir
+from jax.extend.mlir.dialects import stablehlo
+from jax.interpreters.mlir import make_ir_context
 
 import pronghorn
 
@@ -99,6 +102,12 @@ def shape_fields(array):
     return TYPES.index(array.dtype.name), words(*array.shape), array.ndim
 
 
+def host_array(array, layout="", data=None):
+    """As the host extension takes one. Its memory is `data`, if that is not the array itself."""
+    data = array if data is None else data
+    return data, data.nbytes, *shape_fields(array), layout.encode(), len(layout)
+
+
 class Buffer:
     def __init__(self, handle):
         self.handle = handle
@@ -129,6 +138,11 @@ class Buffer:
             return None
         dtype = np.dtype(getattr(ml_dtypes, name, name))
         return self.host_bytes().view(dtype).reshape(self.integers("UnpaddedDimensions"))
+
+
+def as_bytecode(text):
+    with make_ir_context():
+        return stablehlo.serialize_portable_artifact(ir.Module.parse(text), "1.13.0")
 
 
 def program(code, kind=b"mlir"):

@@ -5,6 +5,7 @@
 
 #include "plugin/abi/arguments.h"
 #include "plugin/abi/tables.h"
+#include "plugin/execute_context.h"
 #include "runtime/ffi/registry.h"
 #include "runtime/ffi/user_data.h"
 #include "runtime/routine.h"
@@ -74,14 +75,14 @@ TEST_F(FfiExtension, AHandlerReadsTheCallersUserData) {
   handler.execute = kReadPrepared;
   EXPECT_FALSE(succeeds(FFI_Register_Handler, handler));
 
-  runtime::UserData user_data;
-  EXPECT_THROW(run("read_user_data", &user_data), Error);
+  ExecuteContext context;
+  EXPECT_THROW(run("read_user_data", &context.user_data), Error);
   Setting setting = {42};
   abi::FfiAddUserData add = {
-      .context = &user_data, .type_id = Setting::id.type_id, .object = &setting};
+      .context = &context, .type_id = Setting::id.type_id, .object = &setting};
   ASSERT_TRUE(succeeds(FFI_UserData_Add, add));
   EXPECT_FALSE(succeeds(FFI_UserData_Add, add));
-  EXPECT_EQ(run("read_user_data", &user_data), 42);
+  EXPECT_EQ(run("read_user_data", &context.user_data), 42);
 }
 
 TEST_F(FfiExtension, HandlersForOtherPlatformsAreNotUsed) {
