@@ -213,6 +213,15 @@ struct BufferCopy {
   Buffer* copy;
 };
 
+struct BufferBitcast {
+  Header header;
+  Buffer* buffer;
+  ElementType type;
+  List<const int64_t> dims;
+  const MemoryLayout* layout;
+  Buffer* result;
+};
+
 struct ClientCompile {
   Header header;
   Client* client;

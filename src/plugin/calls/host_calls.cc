@@ -1,4 +1,5 @@
-// The streams of `recv`, and our extension for what XLA's C++ interface has and its C one lacks.
+// The transfers that JAX does not use: the streams of `recv`, bitcasts, and our extension for what
+// XLA's C++ interface has and its C one lacks.
 
 #include <memory>
 
@@ -11,6 +12,7 @@
 #include "plugin/execute_context.h"
 #include "plugin/receive_stream.h"
 #include "plugin/transfer.h"
+#include "runtime/ffi/encoding.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -94,6 +96,24 @@ void buffer_to_layout(abi::BufferToLayout& args) {
   lay_out(format, buffer.read()->data(), byte_strides(buffer.format()), args.array.data.data);
 }
 
+// The bits are those that XLA:CPU would hold, so this is PJRT's own way to send packed elements.
+void bitcast(abi::BufferBitcast& args) {
+  const Buffer& buffer = given(args.buffer, "buffer");
+  const auto packed = [](ArrayFormat format) {
+    format.is_packed = runtime::ffi::is_packed(format.type.dtype);
+    return format;
+  };
+  const auto format =
+      std::make_shared<const ArrayFormat>(to_format({args.dims, args.type, args.layout}));
+  const ArrayFormat source = packed(buffer.format());
+  require(laid_out_bytes(source) == laid_out_bytes(packed(*format)),
+          "{} and {} do not have the same number of bytes", to_string(source.type),
+          to_string(format->type));
+  const Storage bits(laid_out_bytes(source));
+  lay_out(source, buffer.read()->data(), byte_strides(source), bits.data());
+  args.result = new Buffer(format, buffer.memory(), densify(packed(*format), bits.data()));
+}
+
 void define_host_extension(FunctionTable& table) {
   table.define<Host_TransferToInfeed>([](abi::FeedTransfer& args) { to_infeed(args); });
   table.define<Host_TransferFromOutfeed>([](abi::FeedTransfer& args) { from_outfeed(args); });
@@ -110,6 +130,7 @@ void define_host_extension(FunctionTable& table) {
 
 void define_host_calls(FunctionTable& table) {
   define_streams(table);
+  table.define<Buffer_Bitcast>([](abi::BufferBitcast& args) { bitcast(args); });
   define_host_extension(table);
 }
 

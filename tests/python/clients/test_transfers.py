@@ -94,6 +94,28 @@ def test_packed_elements(dtype, bits):
     assert_same(run(one_operation("stablehlo.convert", wide, [x]), buffer)[0], wide)
 
 
+def test_a_bitcast_takes_narrow_elements_as_packed():
+    def bitcast(buffer, like):
+        return Buffer(call("Buffer_Bitcast", buffer.handle, *pjrt.shape_fields(like), 0, OUT)[-1])
+
+    octets, nibbles = np.uint8([0xE1, 0x07]), np.array([[1, -2], [7, 0]], ml_dtypes.int4)
+    narrow = bitcast(Buffer.of(octets), nibbles)
+    assert_same(narrow.numpy(), nibbles)
+    assert_same(bitcast(narrow, np.uint16(0)).numpy(), np.uint16(0x07E1))
+    with pytest.raises(PjrtError, match="do not have the same number of bytes"):
+        bitcast(narrow, np.float32(0))
+
+
+def test_options_for_a_gpu_are_ignored_and_others_refused():
+    def create(name):
+        option = sized(name, len(name), 4, 0, 1)  # the boolean false
+        call("Client_Destroy", call("Client_Create", option, 1, *[0] * 4, OUT)[6])
+
+    create(b"preallocate")
+    with pytest.raises(PjrtError, match="no option 'prealocate'"):
+        create(b"prealocate")
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
