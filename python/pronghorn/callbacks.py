@@ -1,11 +1,13 @@
 """Calls JAX's Python callbacks with the arrays of a running program."""
 
+import contextlib
 import functools
 import threading
 import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
+import jax
 import ml_dtypes
 import numpy as np
 from jaxlib import _jax
@@ -53,6 +55,14 @@ _DTYPES: dict[int, np.dtype[Any]] = {
 _NARROW_MASKS = {21: 0xF, 22: 0xF, 26: 0x3, 27: 0x3, 32: 0xF}
 
 
+def _outside_any_mesh() -> contextlib.AbstractContextManager[None]:
+    """A callback's arrays are on one device, whatever mesh the thread that runs it has set."""
+    if jax.sharding.get_abstract_mesh().empty:
+        return contextlib.nullcontext()
+    with jax.ensure_compile_time_eval():
+        return jax.set_mesh(None)
+
+
 def _reporting_failure(call: _Trampoline) -> _Trampoline:
     """Return what went wrong, but raise the likes of KeyboardInterrupt, which stop the program."""
 
@@ -61,7 +71,8 @@ def _reporting_failure(call: _Trampoline) -> _Trampoline:
         callback: _Callback, operands: Sequence[_Array], results: Sequence[_Array]
     ) -> bytes | None:
         try:
-            call(callback, operands, results)
+            with _outside_any_mesh():
+                call(callback, operands, results)
             for number, _, memory in results:
                 if number in _NARROW_MASKS:
                     np.frombuffer(memory, np.uint8)[...] &= _NARROW_MASKS[number]

@@ -45,15 +45,11 @@ struct BoundarySharding {
 
 struct CallSharding {
   static constexpr int64_t kNoFactor = -1;
-  // Axes that have the same factor are divided alike.
-  struct Factor {
-    bool is_summed = false;       // each device then gives a term of the results
-    bool is_independent = false;  // or else, if it is not summed, the call needs it whole
-  };
 
   std::optional<int64_t> only_partition;  // which makes the call for all
   bool takes_pieces = false;              // however its operands happen to be divided
-  std::vector<Factor> factors;
+  // Axes that have the same factor are best divided alike. The call needs all but its batch whole.
+  std::vector<bool> is_batch_factor;
   // For each operand and then each result: the factor of each axis, and the order of those axes as
   // the handler is told them.
   std::vector<Dims> factor_numbers;

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstdlib>
+#include <mutex>
 
 #include "base/shape.h"
 #include "plugin/error_handle.h"
@@ -117,7 +118,13 @@ Job Job::join(const JobOptions& options, const abi::KeyValueStore& store) {
     counts[process] =
         parse_count(rendezvous.get(key(process)), kMaxDevicesInProcess, "a peer's device count");
   }
-  return {gloo.process, std::move(counts), connect_with_gloo(gloo, rendezvous)};
+  // Gloo discards what is still in flight when it closes a connection, and JAX destroys its client
+  // before it waits for the other processes to finish. So connections last as long as the process.
+  static auto* const kKept = new std::vector<std::shared_ptr<runtime::Network>>;
+  static std::mutex mutex;
+  std::shared_ptr<runtime::Network> network = connect_with_gloo(gloo, rendezvous);
+  const std::lock_guard lock(mutex);
+  return {gloo.process, std::move(counts), kKept->emplace_back(std::move(network))};
 }
 
 }  // namespace pronghorn::plugin

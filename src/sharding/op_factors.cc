@@ -190,7 +190,7 @@ class FactorFinder {
 
   void add_declared(const CallSharding& call) {
     if (call.only_partition) return;
-    for (int64_t number = 0; number < std::ssize(call.factors); ++number) {
+    for (int64_t number = 0; number < std::ssize(call.is_batch_factor); ++number) {
       std::vector<std::pair<int, int64_t>> places;
       int64_t size = 0;
       for (int array = 0; array < arrays_; ++array) {
@@ -200,10 +200,7 @@ class FactorFinder {
         places.emplace_back(array, axis);
         size = std::gcd(size, shape(array)[axis]);
       }
-      const auto [is_summed, is_independent] = call.factors[number];
-      factors_.add(is_summed        ? kSummed
-                   : is_independent ? kIndependent
-                                    : kFollowed,
+      factors_.add(call.is_batch_factor[number] ? kIndependent : kFollowed,
                    std::max<int64_t>(size, 1));
       for (const auto& [array, axis] : places) factors_.use(array, axis);
     }

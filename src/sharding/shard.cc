@@ -51,6 +51,15 @@ void describe_pieces(std::vector<Array>& arrays, std::span<const Sharding> store
   }
 }
 
+// JAX offers every donated argument when it cannot know which results will fit. As on XLA, one that
+// none takes stays valid.
+void keep_unused_donations(Signature& signature) {
+  for (Signature::Parameter& parameter : signature.parameters) parameter.donated = false;
+  for (const Signature::Result& result : signature.results) {
+    if (result.aliased_parameter) signature.parameters[*result.aliased_parameter].donated = true;
+  }
+}
+
 }  // namespace
 
 graph::Module shard(graph::Module module, const Options& options) {
@@ -64,6 +73,7 @@ graph::Module shard(graph::Module module, const Options& options) {
     describe_pieces(signature.parameters, plan.parameters());
     describe_pieces(signature.results, plan.results());
     assign_donations(signature);
+    keep_unused_donations(signature);
   }
   Exchanges lowered = lower_collectives(batch_reductions(module.main));
   module.main = std::move(lowered.main);

@@ -70,6 +70,10 @@ void execute(abi::Execute& args) {
 
 // We have no optimised form that XLA could read, so this is the program as it was given.
 void program_source(abi::OptimizedProgram& args) {
+  if (given(args.executable, "executable").program->signature().devices.partitions > 1) {
+    fail(Code::kUnimplemented,
+         "a partitioned program has no form that XLA could read; PRONGHORN_DUMP=1 prints it");
+  }
   const std::string& source = given(args.executable, "executable").program->source;
   abi::Program& program = given(args.program, "program");
   checked_size(program, "Program");

@@ -1,6 +1,7 @@
 #include "stablehlo/import/shardings.h"
 
 #include <bit>
+#include <charconv>
 
 #include "stablehlo/hlo_sharding.h"
 #include "stablehlo/import/layout.h"
@@ -20,16 +21,20 @@ Dims read_integers(const List* list) {
   return values;
 }
 
+// How many leading axes of each array the call loops over.
+size_t read_batch_rank(const Dictionary& attributes) {
+  const auto* extra = attributes.get_if<Dictionary>("mhlo.frontend_attributes");
+  const auto* text = extra != nullptr ? extra->get_if<std::string_view>("num_batch_dims") : nullptr;
+  size_t rank = 0;
+  if (text != nullptr) std::from_chars(text->data(), text->data() + text->size(), rank);
+  return rank;
+}
+
 // An axis that is a product of factors is divided by the outermost.
-void read_rule(const Dictionary& rule, std::span<const Dims> layouts, CallSharding& call) {
-  const auto listed = [&](std::string_view name) { return read_integers(rule.get_if<List>(name)); };
-  const Dims summed = listed("reduction");
-  const Dims whole = join(listed("replicated"), listed("permuted"));
-  const int64_t count = std::ssize(listed("sizes"));
-  for (int64_t factor = 0; factor < count; ++factor) {
-    const bool is_summed = contains(summed, factor);
-    call.factors.push_back({is_summed, !is_summed && !contains(whole, factor)});
-  }
+void read_rule(const Dictionary& rule, size_t batch_rank, std::span<const Dims> layouts,
+               CallSharding& call) {
+  const int64_t count = std::ssize(rule.get<List>("sizes"));
+  std::vector<size_t> batch_uses(count);
   List arrays = rule.get<List>("operands");
   for (const Attribute* result : rule.get<List>("results")) arrays.push_back(result);
   require(arrays.size() == layouts.size(), "its sharding rule has the wrong number of arrays");
@@ -39,14 +44,15 @@ void read_rule(const Dictionary& rule, std::span<const Dims> layouts, CallShardi
       const Dims factors = read_integers(&axis->as<List>("sharding rule"));
       for (int64_t factor : factors) {
         require(factor >= 0 && factor < count, "its sharding rule has no factor {}", factor);
-        if (factor != factors[0]) call.factors[factor] = {};
       }
+      if (factors.size() == 1 && numbers.size() < batch_rank) ++batch_uses[factors[0]];
       numbers.push_back(factors.empty() ? CallSharding::kNoFactor : factors[0]);
     }
     if (numbers.empty()) numbers.assign(layouts[i].size(), CallSharding::kNoFactor);  // a token
     require(numbers.size() == layouts[i].size(), "its sharding rule does not fit an array");
     call.factor_numbers.push_back(pick(numbers, major_to_minor(layouts[i])));
   }
+  for (size_t uses : batch_uses) call.is_batch_factor.push_back(uses == arrays.size());
 }
 
 }  // namespace
@@ -196,7 +202,7 @@ std::shared_ptr<const CallSharding> ShardingReader::call_sharding(const Dictiona
   require(call.only_partition.value_or(0) >= 0 && call.only_partition < devices_.partitions,
           "it is placed on a device that the program does not have");
   if (const auto* rule = attributes.get_if<Dictionary>("sdy.sharding_rule")) {
-    read_rule(*rule, layouts, call);
+    read_rule(*rule, read_batch_rank(attributes), layouts, call);
   }
   return std::make_shared<const CallSharding>(std::move(call));
 }

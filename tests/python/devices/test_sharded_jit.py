@@ -134,6 +134,14 @@ def test_lapack_is_divided_along_its_batch():
     np.testing.assert_array_equal(factors, np.sqrt(matrices))
 
 
+def test_lapack_gets_whole_matrices():
+    matrix = np.tril(np.ones((64, 64), np.float32))
+    on, right = mesh(x=4, y=2), whole_numbers((64, 32))
+    solve = jax.jit(lambda a, b: jax.scipy.linalg.solve_triangular(a, b, lower=True))
+    solved = solve(put(matrix, on, "x", "y"), put(right, on, "y", "x"))
+    np.testing.assert_array_equal(matrix @ np.asarray(solved), right)
+
+
 def test_a_callback_runs_once_on_the_whole_array():
     seen = []
 
