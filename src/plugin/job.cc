@@ -25,10 +25,10 @@ constexpr int kJoinTimeoutMilliseconds = 5 * 60 * 1000;
 
 constexpr std::string_view kNotMet = "the processes could not find each other";
 
-// Clients such as GoMLX give these to every plugin.
-constexpr auto kGpuOptions =
-    std::to_array<std::string_view>({"allocator", "collective_memory_size", "memory_fraction",
-                                     "preallocate", "use_tfrt_gpu_client", "visible_devices"});
+// They tune XLA's own plugins, and clients such as GoMLX give them to any.
+constexpr auto kIgnoredOptions = std::to_array<std::string_view>(
+    {"allocator", "asynchronous", "collective_memory_size", "memory_fraction", "preallocate",
+     "use_tfrt_gpu_client", "visible_devices"});
 
 int64_t integer_option(const abi::NamedValue& option, int64_t least, int64_t most) {
   require(option.type == Type::kInt64, "the option '{}' must be an integer", option.name.view());
@@ -95,7 +95,7 @@ JobOptions JobOptions::parse(abi::List<const abi::NamedValue> options) {
     } else if (name == "address") {
       require(option.type == Type::kString, "the option 'address' must be a string");
       job.address.assign(option.text, option.size);
-    } else if (!contains(kGpuOptions, name)) {
+    } else if (!contains(kIgnoredOptions, name)) {
       fail(Code::kInvalidArgument, "Pronghorn has no option '{}'", name);
     }
   }

@@ -227,6 +227,17 @@ def test_a_run_knows_its_ids_and_fills_in_a_profile(context):
     assert profile[2] > 0
 
 
+def test_compiled_code_asserts():
+    executable = Executable.of("""func.func @main(%holds: tensor<i1>) {
+      stablehlo.custom_call @pronghorn_assert(%holds)
+        {backend_config = "too hot", has_side_effect = true} : (tensor<i1>) -> ()
+      return
+    }""")
+    assert executable(np.True_) == []
+    with pytest.raises(PjrtError, match="too hot\n  at line 2, column 7"):
+        executable(np.False_)
+
+
 def test_compiled_code_prints(capfd):
     text = """
     func.func @main(%x: tensor<2x3xf32>, %z: tensor<complex<f32>>, %b: tensor<2xi1>) {

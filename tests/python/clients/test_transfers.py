@@ -106,6 +106,15 @@ def test_a_bitcast_takes_narrow_elements_as_packed():
         bitcast(narrow, np.float32(0))
 
 
+def test_a_client_describes_itself():
+    def text(name):
+        return ctypes.string_at(*call(f"Client_Platform{name}", pjrt.client(), OUT, OUT)[1:])
+
+    assert text("Name") == b"cpu"
+    assert text("Version").startswith(b"pronghorn ")
+    assert call("Client_ProcessIndex", pjrt.client(), OUT)[1] == 0
+
+
 def test_options_for_a_gpu_are_ignored_and_others_refused():
     def create(name):
         option = sized(name, len(name), 4, 0, 1)  # the boolean false
