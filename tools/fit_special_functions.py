@@ -52,7 +52,8 @@ FITS = [
         lambda r: mp.besseli(1, 1 / r) * mp.exp(-1 / r) / mp.sqrt(r)),
     Fit("LgammaNear", "lgamma(x) = (x - 1) (x - 2) P(x - 2.5)", 1, 4, 2.5,
         lambda x: mp.loggamma(x) / ((x - 1) * (x - 2))),
-    Fit("LgammaFar", "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(r) / x, where r = 1 / x^2",
+    Fit("LgammaFar",
+        "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(r) / x, where r = 1 / x^2",
         0, 1 / 16, 0, stirling_remainder, lambda r: 1.7 / mp.sqrt(r)),
     Fit("DigammaNear", "digamma(x) = (x - root) P(x - 2.5) / x", 1, 4, 2.5,
         lambda x: x * mp.digamma(x) / (x - DIGAMMA_ROOT)),
@@ -90,15 +91,12 @@ def solve(fit: Fit, tolerance: float) -> list[float]:
 
 def main() -> None:
     print("#pragma once\n\n#include <array>\n")
-    print(
-        "// Written by tools/fit_special_functions.py. Coefficients start from the constant term."
-    )
+    print("// Written by tools/fit_special_functions.py. The constant term comes first.")
     print("namespace pronghorn::maths {\n")
     high = float(DIGAMMA_ROOT)
+    low = float(DIGAMMA_ROOT - high)
     print("// As the sum of two numbers.")
-    print(
-        f"inline constexpr std::array kDigammaRoot = {{{high!r}, {float(DIGAMMA_ROOT - high)!r}}};\n"
-    )
+    print(f"inline constexpr std::array kDigammaRoot = {{{high!r}, {low!r}}};\n")
     for fit in FITS:
         print(f"// {fit.formula}, on [{fit.low:.3g}, {fit.high:.3g}].")
         for bits, tolerance in TOLERANCES.items():

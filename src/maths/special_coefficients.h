@@ -2,7 +2,7 @@
 
 #include <array>
 
-// Written by tools/fit_special_functions.py. Coefficients start from the constant term.
+// Written by tools/fit_special_functions.py. The constant term comes first.
 namespace pronghorn::maths {
 
 // As the sum of two numbers.

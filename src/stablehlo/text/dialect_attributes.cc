@@ -27,8 +27,8 @@ constexpr auto kEnumerations = std::to_array<Enumeration>({
 // Those that are written as <name = value, ...>.
 constexpr auto kStructures = std::to_array<std::string_view>(
     {"chlo.ragged_dot", "stablehlo.axis_ref", "stablehlo.channel_handle", "stablehlo.dot",
-     "stablehlo.gather", "stablehlo.output_operand_alias", "stablehlo.replica_group_mesh_axes",
-     "stablehlo.scatter", "stablehlo.type_extensions"});
+     "stablehlo.gather", "stablehlo.mesh", "stablehlo.mesh_axis", "stablehlo.output_operand_alias",
+     "stablehlo.replica_group_mesh_axes", "stablehlo.scatter", "stablehlo.type_extensions"});
 
 struct Default {
   std::string_view op;
@@ -87,7 +87,9 @@ const Attribute& read_structure(TermReader& terms, std::string_view open) {
   terms.scanner.list(open, ">", [&] {
     const std::string_view name = terms.scanner.word();
     terms.scanner.expect("=");
-    fields.add(name, terms.untyped_attribute());
+    if (name == "sub_axis_info") return read_sub_axis(terms, fields);
+    const bool is_dense = terms.scanner.peek_word() == "dense";
+    fields.add(name, is_dense ? terms.attribute() : terms.untyped_attribute());
   });
   return terms.make(std::move(fields));
 }

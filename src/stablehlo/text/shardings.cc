@@ -7,15 +7,9 @@ const Attribute& make_empty_list(TermReader& terms) { return terms.make(Attribut
 
 // As in "x", or "x":(2)4 for a part of it.
 const Attribute& read_axis(TermReader& terms) {
-  Scanner& scanner = terms.scanner;
   Dictionary axis;
   axis.add("name", terms.make(terms.string()));
-  if (scanner.accept(":")) {
-    scanner.expect("(");
-    axis.add("pre_size", terms.make_integer(scanner.integer()));
-    scanner.expect(")");
-    axis.add("size", terms.make_integer(scanner.integer()));
-  }
+  if (terms.scanner.accept(":")) read_sub_axis(terms, axis);
   return terms.make(std::move(axis));
 }
 
@@ -36,6 +30,13 @@ const Attribute& read_dimension(TermReader& terms) {
 }
 
 }  // namespace
+
+void read_sub_axis(TermReader& terms, Dictionary& axis) {
+  terms.scanner.expect("(");
+  axis.add("pre_size", terms.make_integer(terms.scanner.integer()));
+  terms.scanner.expect(")");
+  axis.add("size", terms.make_integer(terms.scanner.integer()));
+}
 
 const Attribute& read_mesh(TermReader& terms) {
   Scanner& scanner = terms.scanner;

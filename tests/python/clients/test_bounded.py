@@ -44,48 +44,62 @@ CASES = {
     "elementwise": ("!x", """%a = stablehlo.add %x, %x : !x
         %p = stablehlo.compare GT, %a, %x : (!x, !x) -> <?5x3xi1>
         %y = stablehlo.select %p, %a, %x : <?5x3xi1>, !x""", lambda x: np.maximum(x, 2 * x)),
-    "size": ("<i32>", "%y = stablehlo.get_dimension_size %x, dim = 0 : (!x) -> !y", lambda x: np.int32(len(x))),
-    "transpose": ("<3x?5xf32>", "%y = stablehlo.transpose %x, dims = [1, 0] : (!x) -> !y", np.transpose),
+    "size": ("<i32>",
+        "%y = stablehlo.get_dimension_size %x, dim = 0 : (!x) -> !y", lambda x: np.int32(len(x))),
+    "transpose": ("<3x?5xf32>",
+        "%y = stablehlo.transpose %x, dims = [1, 0] : (!x) -> !y", np.transpose),
     "broadcast": ("<2x?5x3xf32>", "%y = stablehlo.broadcast_in_dim %x, dims = [1, 2] : (!x) -> !y",
         lambda x: np.stack([x, x])),
     "reverse": ("!x", "%y = stablehlo.reverse %x, dims = [0, 1] : !x", np.flip),
     "reshape": ("<?15xf32>", """%t = stablehlo.transpose %x, dims = [1, 0] : (!x) -> <3x?5xf32>
         %y = stablehlo.reshape %t : (<3x?5xf32>) -> !y""", lambda x: x.T.ravel()),
-    "slice": ("<?2x1xf32>", "%y = stablehlo.slice %x [1:5:2, 2:3] : (!x) -> !y", lambda x: x[1::2, 2:]),
-    "concatenate": ("<?15x3xf32>", "%y = stablehlo.concatenate %x, %x, %x, dim = 0 : (!x, !x, !x) -> !y",
+    "slice": ("<?2x1xf32>",
+        "%y = stablehlo.slice %x [1:5:2, 2:3] : (!x) -> !y", lambda x: x[1::2, 2:]),
+    "concatenate": ("<?15x3xf32>",
+        "%y = stablehlo.concatenate %x, %x, %x, dim = 0 : (!x, !x, !x) -> !y",
         lambda x: np.tile(x, (3, 1))),
-    "pad": ("<?8x3xf32>", """%y = stablehlo.pad %x, %one, low = [1, 0], high = [2, 0], interior = [0, 0]
+    "pad": ("<?8x3xf32>",
+        """%y = stablehlo.pad %x, %one, low = [1, 0], high = [2, 0], interior = [0, 0]
         : (!x, <f32>) -> !y""", lambda x: np.pad(x, ((1, 2), (0, 0)), constant_values=1)),
     "reduce": ("<3xf32>", """%y = stablehlo.reduce(%x init: %one) applies stablehlo.add
         across dimensions = [0] : (!x, <f32>) -> !y""", lambda x: 1 + x.sum(0)),
     "reduce_rows": ("<?5xf32>", """%y = stablehlo.reduce(%x init: %one) applies stablehlo.maximum
         across dimensions = [1] : (!x, <f32>) -> !y""", lambda x: x.max(1, initial=1)),
-    "contract": ("<3x3xf32>", "%y = stablehlo.dot_general %x, %x, contracting_dims = [0] x [0] : (!x, !x) -> !y",
+    "contract": ("<3x3xf32>",
+        "%y = stablehlo.dot_general %x, %x, contracting_dims = [0] x [0] : (!x, !x) -> !y",
         lambda x: x.T @ x),
-    "outer": ("<?5x?5xf32>", "%y = stablehlo.dot_general %x, %x, contracting_dims = [1] x [1] : (!x, !x) -> !y",
+    "outer": ("<?5x?5xf32>",
+        "%y = stablehlo.dot_general %x, %x, contracting_dims = [1] x [1] : (!x, !x) -> !y",
         lambda x: x @ x.T),
     "sort": ("!x", """%y = "stablehlo.sort"(%x) ({ ^bb(%a: <f32>, %b: <f32>):
         %p = stablehlo.compare GT, %a, %b, TOTALORDER : (<f32>, <f32>) -> <i1>
-        stablehlo.return %p : <i1> }) {dimension = 0} : (!x) -> !y""", lambda x: np.sort(x, 0)[::-1]),
+        stablehlo.return %p : <i1> }) {dimension = 0} : (!x) -> !y""",
+        lambda x: np.sort(x, 0)[::-1]),
     "gather": ("<?5x3xf32>", """%i = stablehlo.convert %x : (!x) -> <?5x3xi32>
         %table = stablehlo.constant dense<[7.0, 8.0, 9.0]> : <3xf32>
         %y = "stablehlo.gather"(%table, %i) {slice_sizes = array<i64: 1>, dimension_numbers =
-          #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 2>}
+          #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0],
+            index_vector_dim = 2>}
           : (<3xf32>, <?5x3xi32>) -> !y""", lambda x: 7 + x.clip(0, 2)),
     "convolution": ("<?5x2xf32>", """%w = stablehlo.constant dense<2.0> : <3x2xf32>
         %y = stablehlo.convolution(%x, %w) dim_numbers = [b, f]x[i, o]->[b, f], window = {}
           {batch_group_count = 1, feature_group_count = 1} : (!x, <3x2xf32>) -> !y""",
         lambda x: x @ np.full((3, 2), 2, np.float32)),
     "update": ("!x", """%row = stablehlo.constant dense<9.0> : <1x3xf32>
-        %y = stablehlo.dynamic_update_slice %x, %row, %n, %n : (!x, <1x3xf32>, <i32>, <i32>) -> !y""",
+        %y = stablehlo.dynamic_update_slice %x, %row, %n, %n
+          : (!x, <1x3xf32>, <i32>, <i32>) -> !y""",
         lambda x: np.concatenate([x[:-1], np.full_like(x[:1], 9)])),
-    "dynamic_reshape": ("<3x?5xf32>", SHAPE + "%y = stablehlo.dynamic_reshape %x, %shape : (!x, <2xi32>) -> !y",
+    "dynamic_reshape": ("<3x?5xf32>",
+        SHAPE + "%y = stablehlo.dynamic_reshape %x, %shape : (!x, <2xi32>) -> !y",
         lambda x: x.reshape(3, len(x))),
-    "dynamic_iota": ("<?4x?5xi32>", SHAPE + "%y = stablehlo.dynamic_iota %shape, dim = 1 : (<2xi32>) -> !y",
+    "dynamic_iota": ("<?4x?5xi32>",
+        SHAPE + "%y = stablehlo.dynamic_iota %shape, dim = 1 : (<2xi32>) -> !y",
         lambda x: np.indices((3, len(x)), np.int32)[1]),
-    "dynamic_broadcast": ("<3x?5xf32>", SHAPE + """%y = stablehlo.dynamic_broadcast_in_dim %x, %shape,
+    "dynamic_broadcast": ("<3x?5xf32>",
+        SHAPE + """%y = stablehlo.dynamic_broadcast_in_dim %x, %shape,
         dims = [1, 0] : (!x, <2xi32>) -> !y""", np.transpose),
-    "real_dynamic_slice": ("<?3x?5xf32>", SHAPE + """%t = stablehlo.transpose %x, dims = [1, 0] : (!x) -> <3x?5xf32>
+    "real_dynamic_slice": ("<?3x?5xf32>",
+        SHAPE + """%t = stablehlo.transpose %x, dims = [1, 0] : (!x) -> <3x?5xf32>
         %from = stablehlo.constant dense<[1, 0]> : <2xi32>
         %by = stablehlo.constant dense<[1, 2]> : <2xi32>
         %y = stablehlo.real_dynamic_slice %t, %from, %shape, %by
@@ -115,7 +129,8 @@ def test_buffers_carry_their_extents_in_and_out(encode):
     flip = Executable.of(
         encode(
             with_bounds("""
-    func.func @main(%x: <?4x2x?3xf32> {jax.buffer_donor = true}, %n: <i32>) -> (<i32>, <?3x2x?4xf32>) {
+    func.func @main(%x: <?4x2x?3xf32> {jax.buffer_donor = true}, %n: <i32>)
+        -> (<i32>, <?3x2x?4xf32>) {
       %y = stablehlo.transpose %x, dims = [2, 1, 0] : (<?4x2x?3xf32>) -> <?3x2x?4xf32>
       return %n, %y : <i32>, <?3x2x?4xf32>
     }""")

@@ -147,7 +147,8 @@ def test_ragged_dot(is_contracted):
 
 def test_scan():
     text = """
-    func.func @main(%x: tensor<2x5xf32>, %start: tensor<2xf32>) -> (tensor<2x5xf32>, tensor<2xf32>) {
+    func.func @main(%x: tensor<2x5xf32>, %start: tensor<2xf32>)
+        -> (tensor<2x5xf32>, tensor<2xf32>) {
       %sums, %total = chlo.scan(%x) inits (%start) dimension=1 attributes {is_reverse = true} {
       ^bb0(%input: tensor<2xf32>, %carry: tensor<2xf32>):
         %sum = stablehlo.add %input, %carry : tensor<2xf32>

@@ -22,9 +22,11 @@ func.func @main(%steps: tensor<i32>) -> tensor<2x3xf32> {
     stablehlo.return %more : tensor<i1>
   } do {
     %start = stablehlo.create_token : !stablehlo.token
-    %x, %got = "stablehlo.infeed"(%start) : (!stablehlo.token) -> (tensor<2x3xf32>, !stablehlo.token)
+    %x, %got = "stablehlo.infeed"(%start)
+      : (!stablehlo.token) -> (tensor<2x3xf32>, !stablehlo.token)
     %twice = stablehlo.add %x, %x : tensor<2x3xf32>
-    %put = "stablehlo.outfeed"(%twice, %got) : (tensor<2x3xf32>, !stablehlo.token) -> !stablehlo.token
+    %put = "stablehlo.outfeed"(%twice, %got)
+      : (tensor<2x3xf32>, !stablehlo.token) -> !stablehlo.token
     %one = stablehlo.constant dense<1> : tensor<i32>
     %next = stablehlo.subtract %left, %one : tensor<i32>
     %total = stablehlo.add %sum, %x : tensor<2x3xf32>
@@ -242,7 +244,8 @@ def test_compiled_code_prints(capfd):
     text = """
     func.func @main(%x: tensor<2x3xf32>, %z: tensor<complex<f32>>, %b: tensor<2xi1>) {
       %h = stablehlo.convert %x : (tensor<2x3xf32>) -> tensor<2x3xbf16>
-      stablehlo.custom_call @pronghorn_print(%h, %z) {backend_config = "100%s {}:", has_side_effect = true}
+      stablehlo.custom_call @pronghorn_print(%h, %z)
+        {backend_config = "100%s {}:", has_side_effect = true}
         : (tensor<2x3xbf16>, tensor<complex<f32>>) -> ()
       interpreter.print %b : tensor<2xi1>
       return

@@ -20,7 +20,7 @@ POLYMORPHIC = {
     "gather": lambda x: x[:, x[0].astype(int)],
     "dynamic_slice": lambda x: lax.dynamic_slice(x, (x[0].argmax(), 1), (x.shape[0] - 1, 2)),
     "convolution": lambda x: lax.conv(x[None, None], x[None, None, :2, :2], (2, 2), "SAME"),
-    "control": lambda x: lax.fori_loop(0, 3, lambda i, y: lax.cond(i > 0, jnp.sort, jnp.flip, y), x),
+    "control": lambda x: lax.fori_loop(0, 3, lambda i, y: lax.cond(i, jnp.sort, jnp.flip, y), x),
     "call": lambda x: jax.jit(lambda y: y - y.max(0))(x) + jax.jit(jnp.abs)(x),
 }  # fmt: skip
 
@@ -50,17 +50,20 @@ def test_operations_whose_shapes_are_constants(run):
       %none = stablehlo.constant dense<0> : tensor<2xi64>
       %gaps = stablehlo.constant dense<[0, 1]> : tensor<2xi64>
       %nine = stablehlo.constant dense<9> : tensor<i32>
-      %a = stablehlo.dynamic_reshape %x, %shape : (tensor<2x3xi32>, tensor<2xi64>) -> tensor<3x2xi32>
+      %a = stablehlo.dynamic_reshape %x, %shape
+        : (tensor<2x3xi32>, tensor<2xi64>) -> tensor<3x2xi32>
       %i = stablehlo.dynamic_iota %shape, dim = 1 : (tensor<2xi64>) -> tensor<3x2xi32>
       %n = stablehlo.dynamic_broadcast_in_dim %nine, %shape, dims = []
         : (tensor<i32>, tensor<2xi64>) -> tensor<3x2xi32>
       %b = stablehlo.multiply %i, %n : tensor<3x2xi32>
       %c = stablehlo.add %a, %b : tensor<3x2xi32>
       %padded = stablehlo.dynamic_pad %x, %nine, %none, %gaps, %gaps
-        : (tensor<2x3xi32>, tensor<i32>, tensor<2xi64>, tensor<2xi64>, tensor<2xi64>) -> tensor<2x6xi32>
+        : (tensor<2x3xi32>, tensor<i32>, tensor<2xi64>, tensor<2xi64>, tensor<2xi64>)
+          -> tensor<2x6xi32>
       %rows = stablehlo.constant dense<[1, 0]> : tensor<2xi32>
       %sizes = stablehlo.add %ones, %gaps : tensor<2xi64>
-      %picked = "stablehlo.dynamic_gather"(%x, %rows, %sizes) {dimension_numbers = #stablehlo.gather<
+      %picked = "stablehlo.dynamic_gather"(%x, %rows, %sizes)
+        {dimension_numbers = #stablehlo.gather<
         offset_dims = [1], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>}
         : (tensor<2x3xi32>, tensor<2xi32>, tensor<2xi64>) -> tensor<2x2xi32>
       return %c, %padded, %picked : tensor<3x2xi32>, tensor<2x6xi32>, tensor<2x2xi32>

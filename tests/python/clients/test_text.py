@@ -12,6 +12,7 @@ from jax import lax
 from jax.sharding import PartitionSpec as P
 from ops.oracle import assert_same, whole_numbers
 
+from . import pjrt
 from .pjrt import Executable, PjrtError, run
 
 X = whole_numbers((4, 6))
@@ -43,14 +44,15 @@ FUNCTIONS = {
     "reductions": lambda x: (x.sum(0), x.argmax(1), x.cumsum(1), (x > 0).any()),
     "windows": pool_gradient,
     "indexing": lambda x: x.at[x[0].astype(int), 1].add(x[x[1].astype(int), 0]),
-    "slices": lambda x: lax.dynamic_update_slice(x, lax.dynamic_slice(x, (x.argmax(), 1), (2, 2)), (0, 3)),
+    "slices": lambda x: lax.dynamic_update_slice(
+        x, lax.dynamic_slice(x, (x.argmax(), 1), (2, 2)), (0, 3)),
     "control": lambda x: lax.scan(lambda c, r: (lax.cond(c > 0, jnp.sum, jnp.max, r), c), 1.0, x),
     "sorting": lambda x: (jnp.sort(x), lax.top_k(x, 2), lax.approx_max_k(x, 2)[0]),
     "complex": lambda x: jnp.fft.irfft(jnp.fft.rfft(x) * (1 + 2j)).astype(jnp.complex64).conj(),
     "lapack": lambda x: jnp.linalg.cholesky(x @ x.T + jnp.eye(4)),
     "random": lambda x: x + jax.random.bits(jax.random.key(0, impl="rbg"), x.shape) % 7,
     "precision": lambda x: lax.optimization_barrier((lax.reduce_precision(x / 3, 5, 2), x)),
-    "constants": lambda x: (x[0, 0] > np.arange(200) % 3, (np.arange(300) % 5 == 0) | (x[0, 0] > 9)),
+    "constants": lambda x: (x.min() > np.arange(200) % 3, (np.arange(300) % 5 == 0) | x.all()),
     "sharding": on_a_mesh,
 }  # fmt: skip
 FORMS = {
@@ -171,6 +173,36 @@ def test_a_test_written_for_stablehlos_interpreter():
     assert run(text) == []
     with pytest.raises(PjrtError, match=r"not within 0.0001 .*\n  at line 12, column 7"):
         run(text.replace("0.50001", "0.501"))
+
+
+def test_groups_may_be_axes_of_a_mesh():
+    groups = """all_gather_dim = 0, use_global_device_ids,
+      channel_handle = #stablehlo.channel_handle<handle = 1, type = 1>,
+      replica_groups = #stablehlo.replica_group_mesh_axes<
+        mesh = #stablehlo.mesh<axes=[#stablehlo.mesh_axis<name = "x", size = 4>],
+          device_ids=dense<[3, 2, 1, 0]> : tensor<4xi64>>,
+        axes = [#stablehlo.axis_ref<name = "x", sub_axis_info = (2)2>]>"""
+    four_partitions = bytes([3 << 3 | 2, 2, 5 << 3, 4])
+    call = f'"stablehlo.all_gather"(%part) {{{groups}}} : (tensor<1xf32>) -> tensor<GATHEREDxf32>'
+    text = f"""sdy.mesh @mesh = <["a"=4]>
+    func.func @main(%x: tensor<4xf32>) {{
+      sdy.manual_computation(%x) in_shardings=[<@mesh, [{{"a"}}]>] out_shardings=[]
+        manual_axes={{"a"}} (%part: tensor<1xf32>) {{
+        %both = {call}
+        sdy.return
+      }} : (tensor<4xf32>) -> ()
+      return
+    }}"""
+    topology = pjrt.call("TopologyDescription_Create", b"cpu", 3, 0, 0, 0)[4]
+
+    def compile_gathering(count):
+        program = pjrt.program(text.replace("GATHERED", str(count)))
+        compiled = pjrt.call("Compile", topology, program, four_partitions, 4, 0, 0)[5]
+        pjrt.call("Executable_Destroy", compiled)
+
+    compile_gathering(2)
+    with pytest.raises(PjrtError, match=r"f32\[2\] is declared as f32\[4\]"):
+        compile_gathering(4)
 
 
 def in_main(line):
