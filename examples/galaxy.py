@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-STEP = 1e-3
+STEP = 1e-2
 
 
 @jax.jit

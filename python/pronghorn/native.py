@@ -28,6 +28,7 @@ class _Text(ctypes.Structure):
 
 _Reply = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_char), ctypes.c_size_t)
 _Command = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(_Text), _Reply)
+_BriefCommand = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.POINTER(_Text), _Reply)
 
 
 class _Api(ctypes.Structure):
@@ -63,10 +64,14 @@ class Answer:
     file: bytes
 
 
-def call(command: str, *arguments: bytes) -> Answer:
+def call(command: str, *arguments: bytes, is_brief: bool = False) -> Answer:
+    """Other Python threads run meanwhile, unless it is too brief to be worth handing over."""
+    function: Any = load().commands[_COMMANDS.index(command)]
+    if is_brief:
+        function = ctypes.cast(function, _BriefCommand)
     parts: list[bytes] = []
     texts = (_Text * len(arguments))(*((text, len(text)) for text in arguments))
     reply = _Reply(lambda data, size: parts.append(data[:size]))
-    if load().commands[_COMMANDS.index(command)](texts, reply) != 0:
+    if function(texts, reply) != 0:
         raise Error(parts[0].decode(errors="replace"))
     return Answer(json.loads(parts[0]), parts[1])

@@ -11,7 +11,7 @@ def _scaled(value: float, units: tuple[str, ...], step: int) -> str:
 
 
 def seconds(value: float) -> str:
-    return _scaled(value * 1e6, ("µs", "ms", "s"), 1000) if value else "0"
+    return _scaled(value * 1e9, ("ns", "µs", "ms", "s"), 1000) if value else "0"
 
 
 def size(value: float) -> str:

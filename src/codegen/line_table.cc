@@ -38,17 +38,33 @@ void read_tables(const std::string& file, Tables& tables) {
   }
 }
 
+std::vector<int> block_depths(const loops::Function& function) {
+  std::vector<int> depths;
+  depths.reserve(function.instructions.size());
+  for (int depth = 0; const loops::Instruction& instruction : function.instructions) {
+    depths.push_back(depth);
+    depth += opens_block(instruction.opcode) ? 1 : 0;
+    depth -= instruction.opcode == loops::Opcode::kClose ? 1 : 0;
+  }
+  return depths;
+}
+
+// An interrupt or a return gives the address after the instruction that took the time, so a stretch
+// takes in the first byte of the next, unless that starts a block and so may be reached by a jump.
 std::vector<Stretch> stretches_of(const loops::Function& function, std::span<const Row> rows) {
+  const std::vector<int> depths = block_depths(function);
   std::vector<Stretch> stretches;
-  for (size_t i = 0; i + 1 < rows.size() && !function.origins.empty(); ++i) {
-    const auto [step, location] = function.origins[rows[i].instruction];
-    const uint32_t end = rows[i + 1].offset;
-    if (end == rows[i].offset) continue;
+  for (size_t i = 0; i + 1 < rows.size(); ++i) {
+    const auto [row, next] = std::pair(rows[i], rows[i + 1]);
+    if (next.offset == row.offset) continue;
+    const bool falls_through =
+        next.instruction != loops::kNoRef && depths[next.instruction] <= depths[row.instruction];
+    const auto [step, location] = function.origins[row.instruction];
     if (stretches.empty() || stretches.back().step != step ||
         stretches.back().location != location) {
-      stretches.push_back({end, step, location});
+      stretches.push_back({0, step, location});
     }
-    stretches.back().end = end;
+    stretches.back().end = next.offset + (falls_through ? 1 : 0);
   }
   return stretches;
 }

@@ -76,11 +76,10 @@ class ThreadSampler {
     if (timed() == nullptr) return;
     arm();
     Probe* probe = probe_.load(std::memory_order_relaxed);
-    // The instruction before the interrupted one is what the CPU was waiting for.
-    if (probe == nullptr || probe->count_at(registers.gregs[REG_RIP] - 1)) return;
+    if (probe == nullptr || probe->count_at(registers.gregs[REG_RIP])) return;
     const std::span stack(reinterpret_cast<const uintptr_t*>(registers.gregs[REG_RSP]),
                           probe->stretches.empty() ? 0 : kWordsToReturnAddress);
-    const auto counts_as_caller = [&](uintptr_t word) { return probe->count_at(word - 1); };
+    const auto counts_as_caller = [&](uintptr_t word) { return probe->count_at(word); };
     if (std::ranges::none_of(stack, counts_as_caller)) ++probe->samples_elsewhere;
   }
 

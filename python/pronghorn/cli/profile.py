@@ -151,7 +151,7 @@ def _print_kernels(terminal: Terminal, profile: Profile, limit: int | None) -> N
 def _print_advice(terminal: Terminal, profile: Profile, limit: int | None) -> None:
     unfused = [
         (value.type, str(value.place or ""), units.size(value.bytes_written), value.reason)
-        for value in profile.unfused[: limit and limit // 2]
+        for value in (profile.unfused if limit is None else profile.hot_unfused()[:limit])
     ]
     _section(terminal, ["not fused", "line", ">written", "because"], unfused)
     recompiled = [

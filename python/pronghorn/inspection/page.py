@@ -55,6 +55,15 @@ class _Roofline:
     roof: list[tuple[float, float]]
     points: list[tuple[int, Kernel, float, float]]  # with the kernel's rank
 
+    def labels(self) -> dict[tuple[float, float], list[int]]:
+        """The ranks to write at each spot. Points that nearly coincide share one."""
+        labels: dict[tuple[float, float], list[int]] = {}
+        for rank, _, across, up in self.points:
+            spot = self.x(across), self.y(up)
+            nearby = (other for other in labels if math.dist(other, spot) < 18)
+            labels.setdefault(next(nearby, spot), []).append(rank)
+        return labels
+
 
 def render(profile: Profile, command: str, failure: str | None, machine: dict[str, Any]) -> str:
     import jinja2
@@ -138,7 +147,7 @@ def _roofline(profile: Profile) -> _Roofline | None:
         return None
     peak, bandwidth = profile.limits.flops_per_second / 1e9, profile.limits.bytes_per_second / 1e9
     ridge = peak / bandwidth
-    x = _Scale.around([ridge, *(point[2] for point in points)], 56, 940)
+    x = _Scale.around([ridge / 10, ridge * 3, *(point[2] for point in points)], 56, 940)
     least, most = 10.0**x.low, 10.0**x.high
     y = _Scale.around([peak, least * bandwidth, *(point[3] for point in points)], 280, 12)
     return _Roofline(x, y, [(least, least * bandwidth), (ridge, peak), (most, peak)], points)

@@ -11,8 +11,10 @@ from pronghorn.inspection.compilations import Compilation, Function
 from pronghorn.inspection.places import Place, is_users
 from pronghorn.inspection.sampling import Recording
 
-# With fewer, a kernel's time is too uncertain to divide by.
-_SAMPLES_FOR_A_RATE = 10
+# A kernel's time is too uncertain to divide by, unless it has these samples or is most of a
+# program, which is timed by the clock.
+_SAMPLES_FOR_A_RATE = 5
+_SHARE_FOR_A_RATE = 0.8
 # A smaller value stays in a register or in the first cache, whether it is fused or not.
 _NOTABLE_BYTES = 4096
 _NOTABLE_SHARE = 0.002
@@ -109,6 +111,11 @@ class Profile:
     def hot_kernels(self) -> list[Kernel]:
         return [k for k in self.kernels if k.seconds > _NOTABLE_SHARE * self.run_seconds]
 
+    def hot_unfused(self) -> list[Unfused]:
+        """Those that take a notable time to write, or else the first."""
+        least = _NOTABLE_SHARE * self.run_seconds * self.limits.bytes_per_second
+        return [value for value in self.unfused if value.bytes_written > least] or self.unfused[:1]
+
     def recompiled(self) -> list[FunctionTime]:
         functions = (function for function in self.functions if function.recompiles)
         return sorted(functions, key=lambda f: -sum(again.seconds for again in f.recompiles))
@@ -128,7 +135,7 @@ def summarize(recording: Recording, limits: Limits) -> Profile:
         row.scratch_bytes = max(row.scratch_bytes, program["scratch_bytes"])
         lines = _LineFinder(program, compilation, recording.callers.get(number))
         for step in program["steps"]:
-            kernels.append(_kernel(function.name, step, lines))
+            kernels.append(_kernel(function.name, step, lines, program["seconds"]))
             # A value that is held one tile at a time is as good as fused.
             for value in [] if step["is_in_tile"] else step["stored"]:
                 if value["bytes"] >= _NOTABLE_BYTES and value["reason"]:
@@ -210,7 +217,7 @@ class _LineFinder:
         return max(shares, key=shares.__getitem__, default=None)
 
 
-def _kernel(function: str, step: Any, lines: _LineFinder) -> Kernel:
+def _kernel(function: str, step: Any, lines: _LineFinder, program_seconds: float) -> Kernel:
     hottest, _ = max(step["lines"], key=lambda line: line[1])
     kernel = Kernel(
         function=function,
@@ -222,7 +229,8 @@ def _kernel(function: str, step: Any, lines: _LineFinder) -> Kernel:
         flops_per_run=step["flops"],
         bytes_per_run=step["bytes"],
     )
-    if kernel.runs and kernel.samples >= _SAMPLES_FOR_A_RATE:
+    is_most = kernel.seconds >= _SHARE_FOR_A_RATE * program_seconds > 0
+    if kernel.runs and (is_most or kernel.samples >= _SAMPLES_FOR_A_RATE):
         kernel.flops_per_second = kernel.flops_per_run * kernel.runs / kernel.seconds or None
         kernel.bytes_per_second = kernel.bytes_per_run * kernel.runs / kernel.seconds or None
     return kernel

@@ -80,7 +80,8 @@ class Recorder:
             now = time.perf_counter()
             if place is not None:
                 self._seconds_at[place] += now - before
-                if (program := native.call("running_program").value) is not None:
+                program = native.call("running_program", is_brief=True).value
+                if program is not None:
                     self._callers[program][place] += now - before
             before = now
 
