@@ -57,7 +57,7 @@ def write(path: Path, arrays: list[Values]) -> None:
         in_place = path.exists() and not path.is_file()  # a device or a pipe
         staged = path if in_place else Path(staging, path.name)
         with staged.open("wb") as file:
-            np.save(file, *arrays) if path.suffix == ".npy" else np.savez(file, *arrays)
+            np.save(file, arrays[0]) if path.suffix == ".npy" else np.savez(file, *arrays)
         if not in_place:
             staged.replace(path)
 

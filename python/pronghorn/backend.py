@@ -6,7 +6,7 @@ import socket
 import warnings
 
 from jax._src import distributed, xla_bridge
-from jaxlib import _profiler, xla_client
+from jaxlib import _profiler, xla_client  # type: ignore[attr-defined]
 
 from pronghorn import library_path
 

@@ -70,7 +70,7 @@ def call(command: str, *arguments: bytes, is_brief: bool = False) -> Answer:
     if is_brief:
         function = ctypes.cast(function, _BriefCommand)
     parts: list[bytes] = []
-    texts = (_Text * len(arguments))(*((text, len(text)) for text in arguments))
+    texts = (_Text * len(arguments))(*(_Text(text, len(text)) for text in arguments))
     reply = _Reply(lambda data, size: parts.append(data[:size]))
     if function(texts, reply) != 0:
         raise Error(parts[0].decode(errors="replace"))

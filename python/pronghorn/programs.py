@@ -109,7 +109,7 @@ def _from_exported(data: bytes, shapes: Sequence[Sequence[int]] | None) -> Progr
         inputs.append(jax.ShapeDtypeStruct(shape, aval.dtype))
 
     def call(*arrays: jax.Array) -> Any:
-        args, kwargs = exported.in_tree.unflatten(arrays)
+        args, kwargs = jax.tree.unflatten(exported.in_tree, arrays)
         return exported.call(*args, **kwargs)
 
     try:

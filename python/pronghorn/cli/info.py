@@ -84,7 +84,7 @@ def _print(terminal: Terminal, facts: dict[str, Any]) -> None:
 
 
 def _dotted(version: list[int] | None) -> str | None:
-    return version and ".".join(map(str, version)) or None
+    return ".".join(map(str, version)) if version else None
 
 
 def _version_of(package: str) -> str | None:

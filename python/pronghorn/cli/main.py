@@ -85,7 +85,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def _divide(parser: argparse.ArgumentParser, words: list[str]) -> tuple[list[str], list[str]]:
-    """Our words and the script's. After the script, only our options are ours, and only until --."""
+    """Our words and the script's. After the script only our options are ours, until `--`."""
     options = parser._option_string_actions
     ours: list[str] = []
     script: list[str] = []  # its name, then its arguments

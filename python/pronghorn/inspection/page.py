@@ -110,8 +110,8 @@ def _annotated_files(profile: Profile) -> dict[str, list[_SourceLine]]:
 
 
 def _highlighted(lines: list[str]) -> list[list[tuple[str, str]]]:
-    from pygments.lexers.python import PythonLexer
-    from pygments.token import Token
+    from pygments.lexers.python import PythonLexer  # type: ignore[import-untyped]
+    from pygments.token import Token  # type: ignore[import-untyped]
 
     classes = {
         Token.Comment: "c",

@@ -51,7 +51,8 @@ class Replayer:
 @functools.cache
 def _xla_devices(count: int) -> list[Any]:
     # Synchronous, as Pronghorn is, so that XLA's times include no hand-off to another thread.
-    return list(xla_client.make_cpu_client(asynchronous=False, num_devices=count).devices())
+    client: Any = xla_client.make_cpu_client(asynchronous=False, num_devices=count)
+    return list(client.devices())
 
 
 class _Twin:

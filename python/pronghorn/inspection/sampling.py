@@ -1,4 +1,4 @@
-"""Watches a script for `pronghorn profile`: the plugin's samples, JAX's work, and Python's lines."""
+"""Records for `pronghorn profile` the plugin's samples, JAX's work, and Python's lines."""
 
 import resource
 import sys

@@ -1,5 +1,4 @@
 import ctypes
-import os
 import shlex
 import shutil
 import subprocess
@@ -89,7 +88,7 @@ def test_only_a_shared_library_needs_a_c_compiler(pronghorn, write, folder):
     program = write("prog.mlir", SCALE_AND_SUM)
     errors = pronghorn("compile", program, "-o", "a.so", status=1, CC="no-such-cc").stderr
     assert "needs a C compiler" in errors
-    assert os.listdir(folder) == [program]
+    assert list(folder.iterdir()) == [folder / program]
     pronghorn("compile", program, "-o", "a.o", CC="no-such-cc")
 
 
@@ -163,7 +162,7 @@ def test_objects_can_be_linked_together(write):
 def test_outside_calls_are_refused_by_name(folder, function, message):
     with pytest.raises(package.Error, match=message):
         package.compile(function, np.eye(20, dtype=np.float32), output="a.so")
-    assert not os.listdir(folder)
+    assert not list(folder.iterdir())
 
 
 def test_an_exported_function_keeps_its_types_and_arguments(pronghorn, folder):
