@@ -14,6 +14,8 @@ constexpr int64_t kMaxInlinedCost = 600;
 constexpr int64_t kMaxRepeatedCost = 5;
 // Below this, a trip through memory is as quick as an instruction and quicker to compile.
 constexpr int64_t kSmallBytes = 4096;
+// A reshape repeats its index in that of each axis of its operand, so a chain grows exponentially.
+constexpr int64_t kMaxIndexCopies = 1024;
 constexpr size_t kMaxPlaces = 8;
 constexpr int64_t kMaxTransposedCost = 12;
 
@@ -58,12 +60,16 @@ class Chooser {
         uses_(count_uses(function)),
         stored_(function.size()),
         estimates_(function.size()),
-        places_(function.size()) {}
+        index_copies_(function.size(), 1),
+places_(function.size()) {}
 
   std::vector<bool> choose() {
     if (reasons_ != nullptr) reasons_->assign(function_.size(), {});
     store_what_is_needed_in_memory();
-    for (Value value = 0; value < function_.size(); ++value) estimate(value);
+    for (Value value = 0; value < function_.size(); ++value) {
+estimate(value);
+bound_index(value);
+}
     for (Value value = function_.size(); value-- > 0;) decide(value);
     return std::move(stored_);
   }
@@ -193,7 +199,19 @@ class Chooser {
     if (total.depth > kMaxInlinedCost) store(value, "its formula is too long for one kernel");
   }
 
-  bool should_store(Value value) const {
+  void bound_index(Value value) {
+const Node& node = function_[value];
+int64_t& copies = index_copies_[value];
+for (Value operand : node.operands) {
+if (!stored_[operand]) copies = std::max(copies, index_copies_[operand]);
+}
+if (!node.is<Reshape>()) return;
+const Dims& shape = function_.type(node.operands[0]).shape;
+copies *= std::max<int64_t>(std::ssize(shape) - std::ranges::count(shape, 1), 1);
+if (copies > kMaxIndexCopies && !stored_[value]) set_stored(value, "it ends a long chain of reshapes");
+}
+
+bool should_store(Value value) const {
     const Places& places = places_[value];
     if (places.size() > kMaxPlaces) return !is_cheap(value) || estimates_[value].depth > 16;
     int64_t evaluations = 0;
@@ -256,7 +274,8 @@ class Chooser {
   std::vector<uint32_t> uses_;
   std::vector<bool> stored_;
   std::vector<Estimate> estimates_;
-  std::vector<Places> places_;
+  std::vector<int64_t> index_copies_;
+std::vector<Places> places_;
   uint32_t next_place_ = 0;
 };
 
