@@ -53,7 +53,7 @@ void unmap_guarded(std::byte* data, int64_t bytes) {
 }
 
 void forbid_page(std::byte* page) {
-  if (mprotect(page, kPageBytes, PROT_NONE) != 0) {
+  if (guarded_edge() && mprotect(page, kPageBytes, PROT_NONE) != 0) {
     fail(Code::kResourceExhausted, "PRONGHORN_GUARD has used up this process's mappings");
   }
 }

@@ -22,7 +22,8 @@ int64_t guarded_offset(int64_t bytes);
 // Memory between two guard pages, or null. It is aligned only as far as `bytes` is.
 std::byte* map_guarded(int64_t bytes);
 void unmap_guarded(std::byte* data, int64_t bytes);
-// Makes a guard of a page inside such memory.
+// Makes a guard of a page inside such memory. Without the setting it does nothing, since a program
+// that was compiled with guards may be loaded in another process.
 void forbid_page(std::byte* page);
 
 }  // namespace pronghorn

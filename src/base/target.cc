@@ -14,11 +14,12 @@ constexpr auto kTargets = std::to_array<Target>({
     {Isa::kAvx512, "avx512", 64, 32, true},
 });
 
+// Generated code may use all of a level, not only its vector instructions.
 Isa widest_supported() {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::kSse4;
-  const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512dq");
-  return avx512 ? Isa::kAvx512 : Isa::kAvx2;
+  if (__builtin_cpu_supports("x86-64-v4")) return Isa::kAvx512;
+  if (__builtin_cpu_supports("x86-64-v3")) return Isa::kAvx2;
+  if (__builtin_cpu_supports("x86-64-v2")) return Isa::kSse4;
+  fail(Code::kFailedPrecondition, "Pronghorn needs a CPU with SSE4.2 (x86-64-v2)");
 }
 
 const Target& choose_target() {

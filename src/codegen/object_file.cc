@@ -13,6 +13,8 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Scalar.h>
 
+#include <sys/mman.h>
+
 #include <array>
 #include <memory>
 #include <mutex>
@@ -73,6 +75,20 @@ std::unique_ptr<llvm::TargetMachine>& machine_for(const Target& target, bool opt
   return machine;
 }
 
+// An exception cannot be relied on to leave LLVM, some of whose functions have no unwind tables. So
+// under a limit on address space or commitment, it is entered only if it will have room.
+void require_room_for_llvm(std::span<const Definition> definitions) {
+  constexpr size_t kLeastBytes = 16 << 20;
+  constexpr size_t kBytesPerInstruction = 16 << 10;
+  size_t bytes = kLeastBytes;
+  for (const Definition& definition : definitions)
+    bytes += definition.function->instructions.size() * kBytesPerInstruction;
+  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED) fail(Code::kResourceExhausted, "Out of memory for generating code");
+  munmap(room, bytes);
+}
+
 struct Session {
   llvm::LLVMContext context;
   llvm::Module module{"", context};
@@ -85,6 +101,7 @@ struct Session {
 
 std::string compile_object(std::span<const Definition> definitions, const Target& target,
                            const std::function<void(llvm::Module&)>& extend) {
+  require_room_for_llvm(definitions);
   const bool optimises = definitions[0].function->is_hot;
   std::unique_ptr<llvm::TargetMachine>& threads_machine = machine_for(target, optimises);
   const AbandonOnThrow machine_guard(threads_machine);

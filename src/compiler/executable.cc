@@ -4,6 +4,7 @@
 
 #include "base/float_mode.h"
 #include "compiler/archive.h"
+#include "compiler/memory_use.h"
 #include "compiler/pipeline.h"
 
 namespace pronghorn {
@@ -22,7 +23,8 @@ class NativeExecutable final : public Executable {
       : signature_(std::move(compiled.signature)),
         stats_(compiled.stats),
         code_(std::move(compiled.code)),
-        program_(std::move(compiled.table), entries_of(code_)) {}
+        program_(std::move(compiled.table), entries_of(code_)),
+        working_bytes_(pronghorn::working_bytes(signature_, program_.table())) {}
 
   const Signature& signature() const override { return signature_; }
   const ProgramStats& stats() const override { return stats_; }
@@ -31,12 +33,18 @@ class NativeExecutable final : public Executable {
     return save_archive(signature_, stats_, program_.table(), code_);
   }
 
+  int64_t working_bytes() const override { return working_bytes_; }
+  std::string largest_values() const override {
+    return pronghorn::largest_values(*program_.table().sources);
+  }
+  runtime::Allocation make_arena() const override { return program_.make_arena(); }
+
   void run(runtime::Context& context, std::span<void* const> parameters,
-           std::span<void* const> results) const override {
+           std::span<void* const> results, const runtime::Allocation& arena) const override {
     absl::InlinedVector<void*, 32> arguments(parameters.begin(), parameters.end());
     arguments.insert(arguments.end(), results.begin(), results.end());
     const StandardFloatMode mode;
-    program_.run(context, arguments);
+    program_.run(context, arguments, arena);
   }
 
  private:
@@ -44,6 +52,7 @@ class NativeExecutable final : public Executable {
   ProgramStats stats_;
   std::vector<codegen::MachineCode> code_;
   runtime::Program program_;
+  int64_t working_bytes_;
 };
 
 }  // namespace

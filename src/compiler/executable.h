@@ -8,6 +8,7 @@
 
 #include "base/signature.h"
 #include "compiler/stats.h"
+#include "runtime/allocator.h"
 #include "runtime/context.h"
 #include "sharding/options.h"
 
@@ -27,10 +28,20 @@ class Executable {
   virtual const ProgramStats& stats() const = 0;
   virtual std::string serialize() const = 0;
 
+  // What one run needs beside its arguments: new results, its arena, and the largest callee's.
+  virtual int64_t working_bytes() const = 0;
+  // For an error: its largest values with their source lines, each on a line.
+  virtual std::string largest_values() const = 0;
+  virtual runtime::Allocation make_arena() const = 0;
+
   // Runs on the calling thread. Arrays are dense in the signature's layouts and aligned to their
   // elements. Results overlap nothing but their aliased parameters. Throws Error.
   virtual void run(runtime::Context& context, std::span<void* const> parameters,
-                   std::span<void* const> results) const = 0;
+                   std::span<void* const> results, const runtime::Allocation& arena) const = 0;
+  void run(runtime::Context& context, std::span<void* const> parameters,
+           std::span<void* const> results) const {
+    run(context, parameters, results, make_arena());
+  }
 };
 
 }  // namespace pronghorn

@@ -6,7 +6,6 @@
 
 #include "base/guard_pages.h"
 #include "base/overloaded.h"
-#include "runtime/allocator.h"
 #include "runtime/attention.h"
 #include "runtime/observer.h"
 #include "runtime/thread_pool.h"
@@ -42,6 +41,13 @@ void observed(const Program& program, uint32_t step, const Work& work) {
   observer->observe(program, step, work);
 }
 
+Allocation arena_for(const CallTable::Procedure& procedure) {
+  if (procedure.arena_bytes == 0) return {};
+  Allocation arena(procedure.arena_bytes);
+  for (const int64_t page : procedure.guard_pages) forbid_page(arena.data() + page);
+  return arena;
+}
+
 void call(Entry function, void* const* frame, Run& run) {
   if (function(frame, 0, 0, &run) != 0) std::rethrow_exception(run.error);
 }
@@ -65,18 +71,18 @@ Program::Program(CallTable table, std::vector<Entry> functions)
   if (Observer* observer = current_observer) observer->loaded(*this);
 }
 
-void Program::run(Context& context, std::span<void* const> arguments) const {
+Allocation Program::make_arena() const { return arena_for(table_.procedures.back()); }
+
+void Program::run(Context& context, std::span<void* const> arguments,
+                  const Allocation& arena) const {
   const Attending attending(&context);
-  run_tiles(context, table_.procedures.back(), arguments, {}, 0, 1);
+  run_tiles(context, table_.procedures.back(), arena, arguments, {}, 0, 1);
 }
 
 void Program::run_tiles(Context& context, const CallTable::Procedure& procedure,
-                        std::span<void* const> arguments,
+                        const Allocation& arena, std::span<void* const> arguments,
                         std::span<const CallTable::Argument> steps, int64_t begin,
                         int64_t end) const {
-  const Allocation arena =
-      procedure.arena_bytes > 0 ? Allocation(procedure.arena_bytes) : Allocation();
-  for (const int64_t page : procedure.guard_pages) forbid_page(arena.data() + page);
   Frame frame(arguments.begin(), arguments.end());
   frame.push_back(arena.data());
   for (const Bytes& constant : procedure.constants) {
@@ -116,7 +122,8 @@ void Program::launch(Run& run, void* const* frame, int64_t site) const {
           [&](const CallTable::Segment& part) { call(functions_[part.function], frame, run); },
           [&](const CallTable::Tiles& tiles) {
             const auto work = [&](int64_t begin, int64_t end, int /*worker*/) {
-              run_tiles(*run.context, table_.procedures[tiles.procedure], arguments,
+              const CallTable::Procedure& procedure = table_.procedures[tiles.procedure];
+              run_tiles(*run.context, procedure, arena_for(procedure), arguments,
                         table_.sites[site].arguments, begin, end);
             };
             // With few tiles for the threads, it is better to share out the work inside each.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "runtime/allocator.h"
 #include "runtime/context.h"
 #include "runtime/pacer.h"
 #include "runtime/routine.h"
@@ -94,12 +95,15 @@ class Program {
 
   const CallTable& table() const { return table_; }
   Entry function(uint32_t number) const { return functions_[number]; }
+  // The memory for one run's intermediate values. Taking it apart from the run lets the caller be
+  // refused before it has given anything up.
+  Allocation make_arena() const;
   // Throws Error.
-  void run(Context& context, std::span<void* const> arguments) const;
+  void run(Context& context, std::span<void* const> arguments, const Allocation& arena) const;
   void launch(Run& run, void* const* frame, int64_t site) const;
 
  private:
-  void run_tiles(Context& context, const CallTable::Procedure& procedure,
+  void run_tiles(Context& context, const CallTable::Procedure& procedure, const Allocation& arena,
                  std::span<void* const> arguments, std::span<const CallTable::Argument> steps,
                  int64_t begin, int64_t end) const;
 

@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "base/free_list.h"
 #include "runtime/allocator.h"
 
 namespace pronghorn::schedule {
 namespace {
+
+// Far past any machine, and short of overflow.
+constexpr int64_t kMaxBytes = int64_t{1} << 60;
 
 struct Lifetime {
   int64_t first = -1;
@@ -96,6 +100,10 @@ Arena plan_arena(const Procedure& procedure, const std::vector<bool>& wanted) {
     std::optional<int64_t> offset = free.take(event.bytes);
     if (!offset) {
       const int64_t growth = event.bytes - free.size_ending_at(arena.bytes);
+      if (growth > kMaxBytes - arena.bytes) {
+        fail(Code::kResourceExhausted, "the program needs more than {} bytes of memory at once",
+             kMaxBytes);
+      }
       free.give(std::exchange(arena.bytes, arena.bytes + growth), growth);
       offset = free.take(event.bytes);
     }

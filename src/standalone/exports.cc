@@ -12,12 +12,8 @@
 namespace pronghorn::standalone {
 namespace {
 
-// The levels that LLVM generates code for include more than their vector instructions.
 void require_cpu(Isa isa) {
-  const bool has_level = isa == Isa::kAvx512 ? __builtin_cpu_supports("x86-64-v4")
-                         : isa == Isa::kAvx2 ? __builtin_cpu_supports("x86-64-v3")
-                                             : __builtin_cpu_supports("x86-64-v2");
-  if (!has_level || isa > host_target().isa) {
+  if (isa > host_target().isa) {
     fail(Code::kFailedPrecondition, "the program was compiled for {}, which this CPU lacks",
          target_for(isa).name);
   }
@@ -83,7 +79,7 @@ class LoadedProgram {
     }
     const StandardFloatMode mode;
     runtime::Context context;
-    program_.run(context, {arguments.data(), arguments.size()});
+    program_.run(context, {arguments.data(), arguments.size()}, program_.make_arena());
   }
 
  private:

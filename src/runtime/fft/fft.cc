@@ -83,6 +83,8 @@ class Fft final : public Routine {
 }  // namespace fft
 
 std::unique_ptr<Routine> make_routine(const FftSpec& spec, RoutineTypes types) {
+  // A plan's tables hold at least a complex number for each point of a line.
+  require_room(std::ranges::max(spec.lengths) * 2 * byte_width(types.results[0].dtype));
   if (types.results[0].dtype == DType::kF64) return std::make_unique<fft::Fft<double>>(spec, types);
   return std::make_unique<fft::Fft<float>>(spec, types);
 }
