@@ -57,6 +57,7 @@ pronghorn_layer(compiler stablehlo transform schedule sharding codegen)
 pronghorn_layer(plugin compiler profile PkgConfig::xxhash)
 target_compile_definitions(plugin PRIVATE PRONGHORN_VERSION="${PROJECT_VERSION}")
 
+include(cmake/sanitize.cmake)
 include(cmake/package.cmake)
 if(PRONGHORN_TESTS)
   add_subdirectory(tests)

@@ -23,3 +23,21 @@ add_library(test_handlers MODULE ffi/handlers.cc)
 target_link_libraries(test_handlers PRIVATE xla_ffi)
 target_compile_options(test_handlers PRIVATE -O0)
 set_target_properties(test_handlers PROPERTIES CXX_VISIBILITY_PRESET default)
+
+# unit/plugin/allocation_failure_test.cc stands between everything that is linked here and these.
+foreach(symbol _Znwm _Znam _ZnwmSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t malloc calloc
+               realloc aligned_alloc mmap mprotect)
+  target_link_options(unit_tests PRIVATE LINKER:--wrap=${symbol})
+endforeach()
+
+if(PRONGHORN_SANITIZERS MATCHES fuzzer)
+  add_custom_target(fuzzers)
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
+  foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM name)
+    add_executable(fuzz_${name} ${source})
+    target_link_libraries(fuzz_${name} PRIVATE ${layers})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+  endforeach()
+endif()

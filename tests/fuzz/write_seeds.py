@@ -26,6 +26,7 @@ options = [
     for replicas, partitions in [(1, 1), (2, 3)]
 ]
 seeds = {"bytecode": bytecode, "text": texts, "compiler": bytecode + texts, "options": options}
+seeds["executable"] = [bytes(4)]
 for fuzzer, inputs in seeds.items():
     folder = Path(sys.argv[1], fuzzer)
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,56 +6,10 @@
 #include <string>
 #include <thread>
 
-#include "base/error.h"
-#include "plugin/abi/arguments.h"
-#include "plugin/abi/tables.h"
+#include "plugin/c_api.h"
 
 namespace pronghorn::plugin {
 namespace {
-
-using enum abi::Slot;
-
-constexpr abi::ElementType kS32{4};
-
-struct Outcome {
-  Code code = Code::kOk;
-  std::string message;
-};
-
-Outcome consume(abi::ErrorHandle* error) {
-  if (error == nullptr) return {};
-  abi::Args<abi::ErrorHandle, int32_t> code = {.object = error};
-  abi::Args<abi::ErrorHandle, abi::Text> message = {.object = error};
-  abi::Args<abi::ErrorHandle> destroy = {.object = error};
-  abi::call(*GetPjrtApi(), Error_GetCode, code);
-  abi::call(*GetPjrtApi(), Error_Message, message);
-  Outcome outcome = {static_cast<Code>(code.result), std::string(message.result.view())};
-  abi::call(*GetPjrtApi(), Error_Destroy, destroy);
-  return outcome;
-}
-
-template <typename Args>
-Outcome call(abi::Slot slot, Args&& args) {
-  return consume(abi::call(*GetPjrtApi(), slot, args));
-}
-
-template <typename Result, typename Object>
-Result get(abi::Slot slot, Object* object) {
-  abi::Args<Object, Result> args = {.object = object};
-  EXPECT_EQ(call(slot, args).message, "");
-  return args.result;
-}
-
-template <typename Object>
-Outcome act(abi::Slot slot, Object* object) {
-  return call(slot, abi::Args<Object>{.object = object});
-}
-
-void expect_refused(const Outcome& outcome, std::string_view reason,
-                    Code code = Code::kInvalidArgument) {
-  EXPECT_EQ(outcome.code, code);
-  EXPECT_NE(outcome.message.find(reason), std::string::npos) << outcome.message;
-}
 
 abi::MemoryLayout ordered(std::span<const int64_t> minor_to_major) {
   return {.tiled = {.minor_to_major = minor_to_major}, .type = abi::MemoryLayout::Type::kTiled};
