@@ -6,9 +6,12 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/fork.h"
 
 namespace pronghorn::graph {
 namespace {
+
+ProcessMutex combiners_mutex;
 
 Tensor add(Builder& builder, Op op, Values operands, ArrayType type) {
   return {&builder, builder.add(std::move(op), std::move(operands), std::move(type))};
@@ -241,9 +244,9 @@ Tensor dynamic_update_slice(Tensor x, Tensor update, std::span<const Tensor> sta
 }
 
 Region combiner(Primitive op, DType dtype) {
-  static std::mutex mutex;
-  static std::array<std::array<Region, kDTypes.size()>, kPrimitives.size()> made;
-  const std::scoped_lock lock(mutex);
+  // Never destroyed, because another thread may be compiling while the process exits.
+  static auto& made = *new std::array<std::array<Region, kDTypes.size()>, kPrimitives.size()>;
+  const std::scoped_lock lock(combiners_mutex);
   Region& region = made[static_cast<size_t>(op)][static_cast<size_t>(dtype)];
   if (!region) {
     Builder builder;

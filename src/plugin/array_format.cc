@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/layout.h"
+#include "stablehlo/limits.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -86,6 +87,8 @@ ArrayFormat to_format(const abi::Shape& shape) {
     return {.type = {DType::kBool, {0}}, .minor_to_major = {0}, .is_token = true};
   }
   require(shape.dims.data != nullptr || shape.dims.size == 0, "the dimensions are null");
+  require(shape.dims.size <= stablehlo::kMaxRank, "an array has rank {}, and the limit is {}",
+          shape.dims.size, stablehlo::kMaxRank);
   ArrayFormat format = {.type = {to_dtype(shape.type), {shape.dims.begin(), shape.dims.end()}},
                         .minor_to_major = row_major(static_cast<int64_t>(shape.dims.size))};
   require_addressable(format.type);

@@ -112,6 +112,11 @@ void Buffer::donate() {
   released = std::move(contents_.storage);
 }
 
+bool Buffer::is_exported() const {
+  const std::lock_guard lock(mutex_);
+  return external_references_ != 0;
+}
+
 void Buffer::add_external_reference() {
   const std::unique_lock lock = lock_settled();
   require_contents();

@@ -61,6 +61,7 @@ class Buffer {
   void donate();
 
   // While there are external references, the memory stays valid and unchanged, deleted or not.
+  bool is_exported() const;
   void add_external_reference();
   void drop_external_reference();
   std::byte* address() const;

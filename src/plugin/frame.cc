@@ -46,6 +46,13 @@ void check_type(const Signature& signature, size_t i, const Buffer* argument) {
        to_string(ArrayType{dtype, extents}));
 }
 
+void check_device(const Signature& signature, size_t i, const Buffer& argument,
+                  const Device& device) {
+  const DeviceDescription& actual = *argument.memory().device()->description;
+  require(actual.id == device.description->id, "argument {} of {} is on {}, but it runs on {}", i,
+          signature.name, actual.name, device.description->name);
+}
+
 void check_passed_once(const Signature& signature, std::span<Buffer* const> arguments, size_t i) {
   for (size_t other = 0; other < arguments.size(); ++other) {
     require(other == i || arguments[other] != arguments[i],
@@ -73,8 +80,8 @@ void check_arguments(const CompiledProgram& program, std::span<Buffer* const> ar
   }
 }
 
-Frame::Frame(const CompiledProgram& program, std::span<Buffer* const> arguments,
-             std::span<const int64_t> undonatable)
+Frame::Frame(const CompiledProgram& program, const Device& device,
+             std::span<Buffer* const> arguments, std::span<const int64_t> undonatable)
     : program_(program),
       signature_(program.signature()),
       arguments_(arguments),
@@ -84,7 +91,10 @@ Frame::Frame(const CompiledProgram& program, std::span<Buffer* const> arguments,
       input_addresses_(inputs_.size()),
       output_addresses_(outputs_.size()) {
   check_count(program, arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) bind_argument(i);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    bind_argument(i);
+    check_device(signature_, i, *arguments[i], device);
+  }
   if (arguments.size() < inputs_.size()) bind_extents();
   for (size_t i = 0; i < outputs_.size(); ++i) allocate_result(i);
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -92,6 +102,13 @@ Frame::Frame(const CompiledProgram& program, std::span<Buffer* const> arguments,
     if (is_shared && is_donated(program, i, undonatable))
       check_passed_once(signature_, arguments, i);
   }
+  for (const Signature::Result& result : signature_.results) {
+    if (!result.aliased_parameter) continue;
+    const auto i = static_cast<size_t>(*result.aliased_parameter);
+    const bool will_be_let_go = is_donated(program, i, undonatable) && !arguments[i]->is_exported();
+    own_input(i, will_be_let_go ? 2 : 1);
+  }
+  arena_ = program.executable->make_arena();
 }
 
 void Frame::take_donations() {
@@ -103,7 +120,7 @@ void Frame::take_donations() {
 
 void Frame::run(runtime::Context& context) const {
   program_.executable->run(context, {input_addresses_.data(), inputs_.size()},
-                           {output_addresses_.data(), outputs_.size()});
+                           {output_addresses_.data(), outputs_.size()}, arena_);
 }
 
 void Frame::release_results(Device& device, const std::optional<Error>& error, Buffer** results) {
@@ -168,17 +185,19 @@ void Frame::allocate_result(size_t i) {
   if (!result.aliased_parameter) set_output(i, std::make_shared<Storage>(result.type.bytes()));
 }
 
-// The program overwrites the parameter, which must therefore be ours and seen by nobody else.
+// The program overwrites the parameter, which must therefore be ours and have no further shares.
+void Frame::own_input(size_t i, int64_t shares) {
+  if (inputs_[i].use_count() > shares || !inputs_[i]->is_writable())
+    copy_input(i, signature_.parameters[i]);
+}
+
 void Frame::alias_result(size_t i) {
   const std::optional<int64_t> parameter = signature_.results[i].aliased_parameter;
   if (!parameter) return;
-  const std::shared_ptr<Storage>& input = inputs_[*parameter];
-  if (input.use_count() != 1 || !input->is_writable()) {
-    copy_input(*parameter, signature_.parameters[*parameter]);
-  }
-  // Orders our writes after the reads of whoever last let go of a share.
+  own_input(*parameter, 1);  // another thread may have begun to read it since
+                             // Orders our writes after the reads of whoever last let go of a share.
   std::atomic_thread_fence(std::memory_order_acquire);
-  set_output(i, input);
+  set_output(i, inputs_[*parameter]);
 }
 
 }  // namespace pronghorn::plugin

@@ -21,7 +21,7 @@ bool is_donated(const CompiledProgram& program, size_t i, std::span<const int64_
 class Frame {
  public:
   // Throws if the call is to be refused, and leaves its arguments valid.
-  Frame(const CompiledProgram& program, std::span<Buffer* const> arguments,
+  Frame(const CompiledProgram& program, const Device& device, std::span<Buffer* const> arguments,
         std::span<const int64_t> undonatable);
 
   // Deletes the donated arguments, and gives their memory to results. Call it once, before run().
@@ -39,6 +39,7 @@ class Frame {
   void bind_argument(size_t i);
   void bind_extents();
   void allocate_result(size_t i);
+  void own_input(size_t i, int64_t shares);
   void alias_result(size_t i);
 
   const CompiledProgram& program_;
@@ -49,6 +50,7 @@ class Frame {
   Array<std::shared_ptr<Storage>> outputs_;
   Array<void*> input_addresses_;
   Array<void*> output_addresses_;
+  runtime::Allocation arena_;
 };
 
 }  // namespace pronghorn::plugin

@@ -110,7 +110,7 @@ int32_t LoadedExecutable::index_of(const Device& device) const {
   return static_cast<int32_t>(found - ids.begin());
 }
 
-std::optional<Error> LoadedExecutable::execute(const Run& run) const {
+std::optional<Error> LoadedExecutable::execute(const Run& run) const try {
   if (run.device == nullptr) {
     const bool is_alone = devices_.size() == 1 && !team_.communicates;
     return is_alone ? execute_on(*devices_[0], run) : execute_on_all(run);
@@ -120,10 +120,15 @@ std::optional<Error> LoadedExecutable::execute(const Run& run) const {
     fail(Code::kUnimplemented, "a program with collectives must be run on all its devices at once");
   }
   return execute_on(*run.device, run);
+} catch (const Error& error) {
+  if (error.code() != Code::kResourceExhausted) throw;
+  fail(error.code(), "{}\nThe largest values of {} are:{}", error.what(),
+       program_->signature().name, program_->executable->largest_values());
 }
 
 std::optional<Error> LoadedExecutable::execute_on(Device& device, const Run& run) const {
-  Frame frame(*program_, run.arrays[0].arguments, run.undonatable);
+  runtime::require_room(program_->executable->working_bytes());
+  Frame frame(*program_, device, run.arrays[0].arguments, run.undonatable);
   InterruptibleContext context;
   describe_run(run, options_.sharding.devices, context);
   HostSession host(device, run.arrays[0].callbacks, seed_of(run));
@@ -137,13 +142,15 @@ std::optional<Error> LoadedExecutable::execute_on(Device& device, const Run& run
 }
 
 std::optional<Error> LoadedExecutable::execute_on_all(const Run& run) const {
+  const auto count = std::max<int64_t>(std::ssize(devices_), 1);
+  runtime::require_room(std::min(program_->executable->working_bytes(), INT64_MAX / count) * count);
   InterruptibleContext caller;
   describe_run(run, options_.sharding.devices, caller);
   std::deque<Frame> frames;
   std::deque<HostSession> hosts;
   std::vector<runtime::Context> contexts(devices_.size(), caller);
   for (size_t i = 0; i < devices_.size(); ++i) {
-    frames.emplace_back(*program_, run.arrays[i].arguments, run.undonatable);
+    frames.emplace_back(*program_, *devices_[i], run.arrays[i].arguments, run.undonatable);
     const auto [replica, partition] = logical_ids_[i];
     contexts[i].host = &hosts.emplace_back(*devices_[i], run.arrays[i].callbacks, seed_of(run));
     contexts[i].device_id = devices_[i]->description->id;

@@ -28,7 +28,7 @@ struct List {
   List(T* data, size_t size) : data(data), size(size) {}
 
   T* begin() const { return data; }
-  T* end() const { return data + size; }
+  T* end() const { return data == nullptr ? data : data + size; }
 
   T* data;
   size_t size;
@@ -51,7 +51,7 @@ struct Text {
   Text(const std::string& text) : Text(std::string_view(text)) {}
   Text(std::string&&) = delete;
 
-  std::string_view view() const { return {data, size}; }
+  std::string_view view() const { return {data, data == nullptr ? 0 : size}; }
 
   const char* data;
   size_t size;

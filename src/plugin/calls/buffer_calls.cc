@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/boundary.h"
+#include "base/guard_pages.h"
 #include "base/layout.h"
 #include "plugin/buffer.h"
 #include "plugin/calls/function_table.h"
@@ -56,7 +57,7 @@ void from_host(abi::BufferFromHost& args) {
   const Dims strides = host_strides(args, *format);
   const bool may_borrow = args.semantics == abi::HostBufferSemantics::kImmutableZeroCopy ||
                           args.semantics == abi::HostBufferSemantics::kMutableZeroCopy;
-  if (may_borrow && can_borrow(*format, args.data, kBorrowedAlignment) &&
+  if (may_borrow && !guarded_edge() && can_borrow(*format, args.data, kBorrowedAlignment) &&
       has_strides(*format, strides)) {
     auto done = std::make_unique<Event>(Event::pending());
     const auto release = [event = *done] { event.set(std::nullopt); };

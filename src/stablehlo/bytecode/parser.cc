@@ -155,7 +155,8 @@ class Parser {
   }
 
   ValueRange next_values(size_t count) const {
-    if (program_.value_types.size() + count >= kUndefined) malformed("there are too many values");
+    require(program_.value_types.size() + count <= kMaxValues,
+            "the program has more than {} values", kMaxValues);
     return {static_cast<ValueId>(program_.value_types.size()), static_cast<uint32_t>(count)};
   }
 

@@ -60,8 +60,12 @@ inline void expect_refused(const Outcome& outcome, std::string_view reason,
 // A client for programs from vectors of s32 to one such vector.
 class VectorClient {
  public:
-  VectorClient() {
-    abi::ClientCreate create = {};
+  explicit VectorClient(int64_t devices = 1) {
+    const abi::NamedValue option = {.name = std::string_view("cpu_device_count"),
+                                    .type = abi::NamedValue::Type::kInt64,
+                                    .integer = devices,
+                                    .size = 1};
+    abi::ClientCreate create = {.options = {&option, 1}};
     EXPECT_EQ(call(Client_Create, create).message, "");
     client = create.client;
   }
@@ -77,13 +81,14 @@ class VectorClient {
     return outcome;
   }
 
-  Outcome upload(const std::vector<int32_t>& values, Buffer*& buffer) const {
+  Outcome upload(const std::vector<int32_t>& values, Buffer*& buffer, int device = 0) const {
     const int64_t length = std::ssize(values);
-    abi::BufferFromHost args = {.client = client,
-                                .data = values.data(),
-                                .type = kS32,
-                                .dims = {&length, 1},
-                                .device = *get<abi::List<Device*>>(Client_Devices, client).data};
+    abi::BufferFromHost args = {
+        .client = client,
+        .data = values.data(),
+        .type = kS32,
+        .dims = {&length, 1},
+        .device = get<abi::List<Device*>>(Client_Devices, client).data[device]};
     Outcome outcome = call(Client_BufferFromHostBuffer, args);
     act(Event_Destroy, args.done_with_host_buffer);
     buffer = args.buffer;

@@ -155,6 +155,15 @@ TEST_F(CApi, ImpossibleArraysAreRefused) {
   args = upload();
   args.type = abi::ElementType{99};
   expect_refused(call(Client_BufferFromHostBuffer, args), "element type 99");
+  const std::vector<int64_t> ones(65, 1);
+  args = upload();
+  args.dims = ones;
+  expect_refused(call(Client_BufferFromHostBuffer, args), "rank 65");
+  const abi::MemoryLayout null_layout = {.tiled = {.minor_to_major = {nullptr, 2}},
+                                         .type = abi::MemoryLayout::Type::kTiled};
+  args = upload();
+  args.layout = &null_layout;
+  expect_refused(call(Client_BufferFromHostBuffer, args), "does not order 2 axes");
   dims_ = {-1, 3};
   expect_refused(call(Client_BufferFromHostBuffer, upload()), "no array can have");
   dims_ = {int64_t{1} << 31, int64_t{1} << 31};
@@ -174,6 +183,36 @@ TEST_F(CApi, AnErrorBufferGivesItsErrorToWhoeverReadsIt) {
   expect_refused(act(Buffer_IncreaseExternalReferenceCount, args.buffer), "lost", Code::kDataLoss);
   act(Event_Destroy, ready);
   act(Buffer_Destroy, args.buffer);
+}
+
+TEST(Execute, RefusesWrongArgumentsAndLeavesThemValid) {
+  const VectorClient api(2);
+  LoadedExecutable* executable = nullptr;
+  api.compile(
+      R"(func.func @main(%x: tensor<2xi32> {tf.aliasing_output = 0 : i32}, %y: tensor<2xi32>)
+    -> tensor<2xi32> { return %y : tensor<2xi32> })",
+      executable);
+  Buffer *good = nullptr, *longer = nullptr, *elsewhere = nullptr, *deleted = nullptr;
+  api.upload({1, 2}, good);
+  api.upload({1, 2, 3}, longer);
+  api.upload({1, 2}, elsewhere, 1);
+  api.upload({1, 2}, deleted);
+  act(Buffer_Delete, deleted);
+  const auto run = [&](const std::vector<Buffer*>& arguments) {
+    Buffer* result = nullptr;
+    return VectorClient::execute(executable, arguments, result);
+  };
+  expect_refused(run({good}), "takes 2 arguments, but was given 1");
+  expect_refused(run({good, nullptr}), "is null");
+  expect_refused(run({good, longer}), "must be s32[2], but is s32[3]");
+  expect_refused(run({good, elsewhere}), "is on CpuDevice(id=1)");
+  expect_refused(run({good, deleted}), "deleted");
+  expect_refused(run({good, good}), "marked for donation");
+  act(LoadedExecutable_Delete, executable);
+  expect_refused(run({good, longer}), "the executable has been deleted");
+  EXPECT_EQ(VectorClient::download(good), (std::vector{1, 2}));
+  for (Buffer* buffer : {good, longer, elsewhere, deleted}) act(Buffer_Destroy, buffer);
+  act(LoadedExecutable_Destroy, executable);
 }
 
 TEST_F(CApi, BadProgramsAndOptionsAreRefused) {
