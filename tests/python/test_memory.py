@@ -10,8 +10,8 @@ from jax.errors import JaxRuntimeError
 
 
 def distances(x):
-    table = jnp.sort(abs(x[:, None] - x))
-    return x + table[:, 1]
+    table = jnp.sort(jnp.sort(abs(x[:, None] - x), 1), 0)
+    return x + table.max(0)
 
 
 def test_the_error_names_the_size_and_the_lines_and_spares_a_donated_input():
