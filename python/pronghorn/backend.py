@@ -1,17 +1,19 @@
 """The `jax_plugins` entry point, which makes Pronghorn JAX's "cpu" backend."""
 
+import atexit
 import os
 import re
 import socket
 import warnings
 
 from jax._src import distributed, xla_bridge
-from jaxlib import _profiler, xla_client  # type: ignore[attr-defined]
+from jaxlib import _profiler, utils, xla_client  # type: ignore[attr-defined]
 
 from pronghorn import library_path
 
 # jaxlib's own name for the library. Programs see only the platform, "cpu".
 _PLUGIN_NAME = "pronghorn"
+_ERRORS_ONLY = 2
 
 
 def initialize() -> None:
@@ -44,6 +46,8 @@ def _make_client() -> xla_client.Client:
         options["node_id"] = job.process_id
         options["num_nodes"] = job.num_processes
         options["address"] = _address_towards(job.coordinator_address or "")
+        # jaxlib watches the coordinator for a plugin, and warns when JAX leaves the job at exit.
+        atexit.register(utils.absl_set_min_log_level, _ERRORS_ONLY)
     client: xla_client.Client = xla_client.make_c_api_client(
         _PLUGIN_NAME, options, job.client, xla_bridge._make_transfer_server_factory()
     )

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "graph/devices.h"
 #include "graph/rewriter.h"
+#include "sharding/embedder.h"
 
 namespace pronghorn::sharding {
 namespace {
@@ -99,7 +100,8 @@ class Lowerer : public Rewriter {
  private:
   bool enter(const Function& source) override {
     return std::ranges::any_of(source.nodes, [](const Node& node) {
-      return node.is<Collective>() || node.is<Annotation>() || node.is<Manual>();
+      return node.is<Collective>() || node.is<Annotation>() || node.is<Manual>() ||
+             is_for_embedder(node.op);
     });
   }
 
@@ -108,6 +110,10 @@ class Lowerer : public Rewriter {
     if (std::holds_alternative<Annotation>(op)) {
       require(builder.type(operands[0]) == source.type(value),
               "a manual region has no axes left to take");
+      return operands;
+    }
+    if (is_for_embedder(op)) {
+      tell_embedder(std::get<Library>(op));
       return operands;
     }
     if (const auto* manual = std::get_if<Manual>(&op))

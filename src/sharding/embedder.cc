@@ -69,10 +69,18 @@ Answers ask(const ForeignSpec& spec, std::span<const Sharding> shardings) {
 
 }  // namespace
 
-bool is_for_embedder(const Library& call) {
-  const auto* spec = std::get_if<ForeignSpec>(call.spec.get());
+bool is_for_embedder(const Op& op) {
+  const auto* call = std::get_if<Library>(&op);
+  const auto* spec = call != nullptr ? std::get_if<ForeignSpec>(call->spec.get()) : nullptr;
   return spec != nullptr &&
          (spec->target == "CustomSPMDPartitioning" || spec->target == "InspectSharding");
+}
+
+void tell_embedder(const Library& call) {
+  const auto& spec = std::get<ForeignSpec>(*call.spec);
+  require(spec.operands == spec.results &&
+              ask(spec, std::vector<Sharding>(2 * spec.operands.size())).size() == 1,
+          "{} at {} has no devices to be divided between", spec.target, spec.location);
 }
 
 EmbeddersAnswer ask_embedder(const Library& call, std::span<const Sharding> shardings,

@@ -21,10 +21,13 @@ struct EmbeddersAnswer {
   std::vector<graph::Sharding> shardings;
 };
 
-bool is_for_embedder(const graph::Library& call);
+bool is_for_embedder(const graph::Op& op);
 
 // `shardings` are those that propagation found, of the operands and then the results.
 EmbeddersAnswer ask_embedder(const graph::Library& call, std::span<const graph::Sharding> shardings,
                              graph::Location location, DeviceCounts devices, graph::Meshes& meshes);
+
+// For a call inside a manual region, where nothing is divided further. It may only be asking.
+void tell_embedder(const graph::Library& call);
 
 }  // namespace pronghorn::sharding

@@ -172,6 +172,9 @@ class Partitioner {
     for (size_t i = 0; i < shards.size(); ++i) {
       define(first + i, shards[i],
              unreduced_like(wanted[i], {shards[i].sharding.mesh, {}, carried}));
+      // Exchanges keep their order, so a sum that waited for its user would keep its inputs alive.
+      // It is dropped again if the user wants the terms.
+      if (shards[i].sharding.unreduced != carried) piece(first + i, homes_[first + i]);
     }
   }
 
@@ -310,7 +313,7 @@ class Partitioner {
   }
 
   void add(Value value, const Library& op) {
-    if (is_for_embedder(op)) return call_as_embedder_says(value, op);
+    if (is_for_embedder(function_[value].op)) return call_as_embedder_says(value, op);
     if (op.sharding && op.sharding->only_partition)
       return call_on(*op.sharding->only_partition, value);
     if (op.sharding && op.sharding->takes_pieces) return call_on_each_piece(value, op);
