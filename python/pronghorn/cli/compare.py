@@ -16,7 +16,7 @@ from pronghorn import units
 from pronghorn.cli import scripts
 from pronghorn.cli.terminal import Cell, Terminal, plain
 from pronghorn.inspection.comparison import Comparison, Row, Tolerance, total
-from pronghorn.inspection.compilations import Interceptor
+from pronghorn.inspection.compilations import Interceptor, title
 
 EXAMPLES = f"""\
 {scripts.ABOUT_ARGUMENTS}
@@ -107,7 +107,7 @@ def _print(terminal: Terminal, rows: list[Row], whole: Row, limit: int) -> None:
 
 
 def _cells(row: Row) -> list[Cell]:
-    cells: list[Cell] = [row.name, f"{row.calls:,}"]
+    cells: list[Cell] = [title(row.name, row.defined_at), f"{row.calls:,}"]
     was_replayed = row.calls > row.calls_not_replayed
     for xla, ours, is_like_for_like in (
         (row.xla.compile_seconds, row.pronghorn.compile_seconds, True),

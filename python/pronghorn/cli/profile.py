@@ -14,6 +14,7 @@ from pronghorn.cli import scripts
 from pronghorn.cli.terminal import Terminal
 from pronghorn.errors import Error
 from pronghorn.inspection import page
+from pronghorn.inspection.compilations import title
 from pronghorn.inspection.profile import Limits, Profile, summarize
 from pronghorn.inspection.sampling import Recorder
 
@@ -113,7 +114,7 @@ def _print_lines(terminal: Terminal, profile: Profile, limit: int | None) -> Non
 def _print_functions(terminal: Terminal, profile: Profile, limit: int | None) -> None:
     rows = [
         (
-            function.name,
+            title(function.name, function.defined_at),
             f"{function.calls:,}",
             units.seconds(function.run_seconds),
             units.percent(function.run_seconds, profile.run_seconds),
@@ -155,7 +156,12 @@ def _print_advice(terminal: Terminal, profile: Profile, limit: int | None) -> No
     ]
     _section(terminal, ["not fused", "line", ">written", "because"], unfused)
     recompiled = [
-        (f.name, f"{len(f.recompiles):,}", str(last.called_from or ""), last.cause)
+        (
+            title(f.name, f.defined_at),
+            f"{len(f.recompiles):,}",
+            str(last.called_from or ""),
+            last.cause,
+        )
         for f in profile.recompiled()
         for last in f.recompiles[-1:]
     ]

@@ -17,6 +17,11 @@ class Function(NamedTuple):
     defined_at: Place | None
 
 
+def title(name: str, defined_at: Place | None) -> str:
+    """A lambda is known only by its place."""
+    return f"{name} {defined_at}" if name == "<lambda>" and defined_at else name
+
+
 @dataclass
 class Compilation:
     """One function, compiled for one set of arguments."""
@@ -25,6 +30,7 @@ class Compilation:
     module_name: str
     arguments: dict[str, str]  # types, by name
     called_from: Place | None
+    devices: int = 1  # of this process
     started: float = 0  # by time.monotonic
     seconds: float = 0
 
@@ -81,6 +87,7 @@ class Interceptor:
                 return compile_as_usual(backend, module, *rest, **named)
             _, options, callbacks, devices = rest[:4]
             compilation = _describe(module, arguments_info.get(None))
+            compilation.devices = len(devices.addressable_device_list)
             return self._handle(Request(compilation, backend, module, devices, options, callbacks))
 
         pxla.UnloadedMeshExecutable.from_hlo = staticmethod(from_hlo_noting_arguments)  # type: ignore[method-assign]

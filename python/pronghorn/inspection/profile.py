@@ -130,7 +130,7 @@ def summarize(recording: Recording, limits: Limits) -> Profile:
     for number, (program, compilation) in enumerate(_with_compilations(recording)):
         function = compilation.function if compilation else Function(program["name"], None)
         row = functions.setdefault(function, FunctionTime(*function))
-        row.calls += program["runs"]
+        row.calls += program["runs"] // (compilation.devices if compilation else 1)
         row.run_seconds += program["seconds"]
         row.scratch_bytes = max(row.scratch_bytes, program["scratch_bytes"])
         lines = _LineFinder(program, compilation, recording.callers.get(number))

@@ -82,6 +82,8 @@ class _Twin:
                 [functools.partial(self._play, i) for i in indices],
             )
             row.xla.compile_seconds = time.perf_counter() - start
+            if not all(map(_is_row_major, self.ours.get_parameter_layouts())):
+                self.refusal = "an argument's layout is not row-major"
         except Exception as error:
             self.refusal = f"XLA could not compile it: {first_line(error)}"
         comparison.add(self._function, row)
@@ -199,6 +201,11 @@ class _Results:
         if strict:  # these are the last
             self._finish(self._outputs)
         return outputs
+
+
+def _is_row_major(layout: Any) -> bool:
+    order = list(layout._xla_layout().minor_to_major())
+    return order == sorted(order, reverse=True)
 
 
 def _to_numpy(array: Any) -> np.ndarray[Any, Any]:

@@ -112,7 +112,7 @@ def test_a_difference_in_one_call_fails_the_tolerance(pronghorn, write):
     """
     text = pronghorn("compare", write("a.py", source), "--atol", "0", status=3).stdout
     row = next(line for line in text.splitlines() if line.startswith("<lambda>")).split()
-    assert (row[1], row[-2], row[-1]) == ("3", "1.0e-38", "inf")
+    assert (row[1], row[2], row[-2], row[-1]) == ("a.py:2", "3", "1.0e-38", "inf")
     assert "<lambda> (a.py:2) is over the tolerance in 1 of 3 calls." in text
 
 
@@ -133,3 +133,39 @@ def test_a_difference_in_one_call_fails_the_tolerance(pronghorn, write):
 )
 def test_difference(ours, reference, expected):
     assert difference.measure(np.asarray(ours), np.asarray(reference)) == expected
+
+
+def test_several_devices_and_a_layout(pronghorn, write):
+    source = """
+        import os
+        os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=4"
+        import jax, numpy as np
+        from jax.experimental.layout import Format, Layout
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec as P
+
+        mesh = Mesh(np.reshape(jax.devices(), (2, 2)), ("a", "b"))
+        x = jax.device_put(np.arange(64).reshape(8, 8), NamedSharding(mesh, P("a", "b")))
+
+        @jax.jit
+        def gram(x):
+            return x @ x.T
+
+        @jax.jit
+        @jax.shard_map(mesh=mesh, in_specs=P("a", "b"), out_specs=P(None, "b"))
+        def total(x):
+            return jax.lax.psum(jax.pure_callback(np.negative, x, x), "a")
+
+        def by_columns(x):
+            return x + 1
+
+        gram(x), total(x)
+        columns = Format(Layout((1, 0)), jax.sharding.SingleDeviceSharding(jax.devices()[0]))
+        jax.jit(by_columns, in_shardings=columns)(np.arange(6).reshape(2, 3))
+    """
+    script = write("a.py", source)
+    report = pronghorn("compare", script, "--atol", "0", "--json").json
+    reasons = [
+        by_name(report)[name]["why_not_replayed"] for name in ("gram", "total", "by_columns")
+    ]
+    assert reasons == [None, None, "an argument's layout is not row-major"]
+    assert by_name(pronghorn("profile", script, "--json").json)["total"]["calls"] == 1
