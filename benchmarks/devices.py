@@ -99,12 +99,12 @@ def tensor_parallel() -> Figures:
 
 
 def job_share() -> Figures:
-    """One process's figures for a data-parallel step on 16,384 rows."""
+    """One process's figures for a data-parallel step on 8,192 rows."""
     weights = [filled((WIDTH, WIDTH), ())] * DEPTH
     small = filled((64, WIDTH), ("x",))
     figures = {"small step": timed_steps(weights, small, 20)[0]}
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    figures["step"], figures["cpu"] = timed_steps(weights, filled((16384, WIDTH), ("x",)), 2)
+    figures["step"], figures["cpu"] = timed_steps(weights, filled((8192, WIDTH), ("x",)), 2)
     added = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
     return figures | {"memory": added / 1024}
 

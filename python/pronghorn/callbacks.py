@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 import jax
 import ml_dtypes
 import numpy as np
+from jax._src import core
 from jaxlib import _jax
 
 # An array as the bridge describes it: the FFI's number for its type, its shape, and its memory.
@@ -59,7 +60,7 @@ def _outside_any_mesh() -> contextlib.AbstractContextManager[None]:
     """A callback's arrays are on one device, whatever mesh the thread that runs it has set."""
     if jax.sharding.get_abstract_mesh().empty:
         return contextlib.nullcontext()
-    with jax.ensure_compile_time_eval():
+    with core.take_current_trace():  # or `set_mesh` refuses inside an eager `shard_map`
         return jax.set_mesh(None)
 
 

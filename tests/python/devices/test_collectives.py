@@ -80,6 +80,17 @@ def test_a_callback_runs_on_each_device_with_a_deep_stack():
     assert sorted(seen) == [(i, 300) for i in range(8)]
 
 
+@pytest.mark.parametrize("wrap", [jax.jit, lambda f: f], ids=["jit", "eager"])
+def test_a_callback_does_not_see_the_callers_mesh(wrap):
+    @jax.shard_map(in_specs=P("x"), out_specs=P("x"))
+    def add_one(x):
+        return jax.pure_callback(lambda x: x + 1, jax.ShapeDtypeStruct.like(x), x)
+
+    on = mesh(x=2)
+    with jax.set_mesh(on):
+        np.testing.assert_array_equal(wrap(add_one)(put(X, on, "x")), X + 1)
+
+
 @pytest.mark.parametrize("others", ["wait", "loop"])
 def test_an_error_on_one_device_ends_the_others(others):
     def check(index):
@@ -150,3 +161,21 @@ def test_broadcast_leaves_zeros_outside_its_groups():
 def test_groups_must_hold_each_device_once():
     with pytest.raises(jax.errors.JaxRuntimeError, match="must hold each device once"):
         run_replicated(f'"stablehlo.all_reduce"(%x) {TWICE_PLUS} {{{groups([[0, 1]])}}}')
+
+
+def test_ctrl_c_ends_every_device(run_script):
+    script = """
+    import os, signal, threading, jax, numpy as np
+    from jax import lax
+
+    def forever(x):
+        return lax.while_loop(lambda x: x < np.inf, lambda x: lax.pmean(x, "i") + 0 * x, x)
+
+    run = jax.pmap(forever, "i").lower(np.ones(4)).compile()
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        jax.block_until_ready(run(np.ones(4)))
+    except KeyboardInterrupt:
+        print(jax.pmap(lambda x: lax.psum(x, "i"), "i")(np.ones(4)))
+    """
+    assert run_script(script, JAX_NUM_CPU_DEVICES="4").stdout == "[4. 4. 4. 4.]\n"

@@ -19,7 +19,8 @@ from jax import P, lax
 
 address, processes, rank = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 jax.distributed.initialize(
-    address, processes, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+    address, processes, rank, cluster_detection_method="deactivate",
+    coordinator_bind_address=address,
 )
 assert "pronghorn" in jax.devices()[0].client.platform_version
 mesh = jax.sharding.Mesh(jax.devices(), "x")
@@ -29,7 +30,8 @@ def spread(x):
     return jax.make_array_from_callback(x.shape, jax.NamedSharding(mesh, P("x")), x.__getitem__)
 
 def manual(body):
-    return jax.jit(jax.shard_map(body, mesh=mesh, in_specs=P("x"), out_specs=P("x"), check_vma=False))
+    specs = {"in_specs": P("x"), "out_specs": P("x")}
+    return jax.jit(jax.shard_map(body, mesh=mesh, check_vma=False, **specs))
 """
 
 COLLECTIVES = """
