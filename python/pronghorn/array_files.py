@@ -1,9 +1,10 @@
 """Arrays in NumPy's files, as `pronghorn run` reads and writes them."""
 
+import io
 import math
 import tempfile
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
@@ -52,14 +53,20 @@ def match(given: list[tuple[str, Values]], wanted: list[Array]) -> list[Values]:
 
 def write(path: Path, arrays: list[Values]) -> None:
     """An earlier file stays until the new one is whole."""
+
+    def save(file: IO[bytes]) -> None:
+        np.save(file, arrays[0]) if path.suffix == ".npy" else np.savez(file, *arrays)
+
+    if path.exists() and not path.is_file():  # a device or a pipe, in which NumPy cannot seek
+        save(contents := io.BytesIO())
+        path.write_bytes(contents.getbuffer())
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".pronghorn-", dir=path.parent) as staging:
-        in_place = path.exists() and not path.is_file()  # a device or a pipe
-        staged = path if in_place else Path(staging, path.name)
+        staged = Path(staging, path.name)
         with staged.open("wb") as file:
-            np.save(file, arrays[0]) if path.suffix == ".npy" else np.savez(file, *arrays)
-        if not in_place:
-            staged.replace(path)
+            save(file)
+        staged.replace(path)
 
 
 def as_lists(value: Any) -> Any:

@@ -159,6 +159,7 @@ class Sampler final : public runtime::Observer {
   std::vector<const ProgramProfile*> profiles() {
     const std::scoped_lock lock(mutex_);
     std::vector<const ProgramProfile*> all;
+    all.reserve(profiles_.size());
     for (const ProgramProfile& profile : profiles_) all.push_back(&profile);
     return all;
   }

@@ -61,3 +61,11 @@ def test_wrong_inputs_are_named(pronghorn, write, inputs, message):
     np.save("wide.npy", np.float64([1, 2]))
     Path("cut.npy").write_bytes(Path("a.npy").read_bytes()[:-1])
     assert message in pronghorn("run", write("prog.mlir", ADD), *inputs, status=1).stderr
+
+
+def test_results_can_be_thrown_away(pronghorn, write):
+    np.save("a.npy", np.float32([1, 2]))
+    assert (
+        "ran in"
+        in pronghorn("run", write("a.mlir", ADD), "a.npy", "a.npy", "-o", "/dev/null").stdout
+    )
