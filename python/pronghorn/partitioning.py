@@ -30,7 +30,7 @@ def connect() -> None:
         _inspectors[key] = callback
         return key
 
-    xla_client.encode_inspect_sharding_callback = encode_and_remember  # type: ignore[assignment]
+    xla_client.encode_inspect_sharding_callback = encode_and_remember
     _bridge.register_untyped_target("pronghorn.partition", jax.ffi.pycapsule(_respond))
 
 

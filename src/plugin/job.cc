@@ -40,8 +40,8 @@ int64_t integer_option(const abi::NamedValue& option, int64_t least, int64_t mos
 
 int64_t parse_count(std::string_view text, int64_t most, std::string_view what) {
   int64_t count = 0;
-  const char* const end = text.data() + text.size();
-  require(std::from_chars(text.data(), end, count).ptr == end && count >= 1 && count <= most,
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  require(end == text.data() + text.size() && count >= 1 && count <= most,
           "{} is '{}'; use a number from 1 to {}", what, text, most);
   return count;
 }
