@@ -64,7 +64,7 @@ def _compile_through_a_second_client_in_children(make_client: _MakeClient) -> No
     fast_path = pxla.MeshExecutableFastpathData
 
     def serialize_either(client: _jax.Client, executable: Any) -> bytes:
-        return serialize(client, getattr(executable, "inner", executable))
+        return bytes(serialize(client, getattr(executable, "inner", executable)))
 
     # jaxlib's own dispatch would hand out the second client's arrays.
     def fast_path_or_none(executable: Any, *rest: Any) -> Any:
@@ -122,7 +122,7 @@ class _StandIn:
 
 
 class _Executable(_StandIn):
-    __class__ = _jax.LoadedExecutable  # type: ignore[assignment]  # for isinstance
+    __class__ = _jax.LoadedExecutable  # for isinstance
 
     def local_devices(self) -> list[Any]:
         return list(_counterparts(self.inner.local_devices(), self.client))
