@@ -52,7 +52,7 @@ class DeferredRun {
     }
   }
 
-  void execute() noexcept {
+  void execute() {
     std::optional<Error> error;
     try {
       error = fulfil();

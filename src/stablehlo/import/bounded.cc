@@ -50,7 +50,7 @@ class Step {
   Lowering lower_;
 };
 
-Tensors pick(const Tensors& extents, const Dims& axes) {
+Tensors along(const Tensors& extents, const Dims& axes) {
   check_axes("the axes", axes, std::ssize(extents));
   Tensors picked;
   for (int64_t axis : axes) picked.push_back(extents[axis]);
@@ -58,7 +58,7 @@ Tensors pick(const Tensors& extents, const Dims& axes) {
 }
 
 Tensors without(const Tensors& extents, const Dims& axes) {
-  return pick(extents, other_axes(std::ssize(extents), axes));
+  return along(extents, other_axes(std::ssize(extents), axes));
 }
 
 // The elements of an operand that has one for each of `rank` axes.
@@ -103,7 +103,7 @@ PaddedArrays set_size(Step& step) {
 }
 
 PaddedArrays transposed(Step& step) {
-  return step.run(pick(step[0].extents, step.attributes().integers("permutation")));
+  return step.run(along(step[0].extents, step.attributes().integers("permutation")));
 }
 
 PaddedArrays broadcasted(Step& step) {
@@ -271,7 +271,7 @@ PaddedArrays reduced(Step& step) {
 
 PaddedArrays multiplied(Step& step) {
   const bool is_general = step.op.syntax().name == "stablehlo.dot_general";
-  Tensors extents = pick(step[0].extents, step.attributes().integers("lhs_batching_dimensions"));
+  Tensors extents = along(step[0].extents, step.attributes().integers("lhs_batching_dimensions"));
   for (const int side : {0, 1}) {
     Padded& x = step[side];
     const auto axes = [&](std::string_view role) {
@@ -309,7 +309,7 @@ PaddedArrays sorted(Step& step) {
   const Dims shape = step[0].array.shape();
   int64_t axis = step.attributes().integer("dimension");
   if (axis < 0) axis += std::ssize(shape);
-  const Tensor is_padding = step.index(shape, axis) >= pick(step[0].extents, {axis})[0];
+  const Tensor is_padding = step.index(shape, axis) >= along(step[0].extents, {axis})[0];
   const Region given = step.op.scalar_region(0);
   require(given->results.size() == 1, "its comparator must give one result");
 

@@ -25,7 +25,7 @@ std::optional<uint64_t> parse_unsigned(std::string_view digits) {
 std::optional<double> parse_double(std::string_view digits) {
   const char* const end = digits.data() + digits.size();
   double value = 0;
-  const auto [last, error] = std::from_chars(digits.data(), end, value);
+  const auto [last, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
   if (error == std::errc::invalid_argument || last != end) return std::nullopt;
   if (error == std::errc()) return value;
   const bool is_tiny = digits.find('-') != std::string_view::npos || digits.starts_with("0.");
