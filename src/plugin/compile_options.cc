@@ -17,7 +17,8 @@ enum BuildOptionsField : uint8_t {
   kAutomaticSharding = 7,
   kDeviceAssignment = 9,
   kFreeResults = 12,
-  kFreeParameters = 18
+  kFreeParameters = 18,
+  kUsesShardy = 19
 };
 enum DeviceAssignmentField : uint8_t { kReplicaCount = 1, kComputationCount, kComputations };
 constexpr int kDeviceIds = 1;
@@ -61,6 +62,8 @@ void read_build_options(std::string_view build_options, CompileOptions& options)
   require(!options.is_portable || counts.total() == 1, "a portable executable has one device");
   const auto flags = [&](int field) {
     const std::vector<int64_t> values = proto_integers(build_options, field);
+    // Shardy divides whatever it is not told to leave whole.
+    if (values.empty()) return std::vector<bool>{proto_integer(build_options, kUsesShardy) != 0};
     return std::vector<bool>(values.begin(), values.end());
   };
   options.sharding = {counts, flags(kFreeParameters), flags(kFreeResults)};
