@@ -289,6 +289,11 @@ absl::InlinedVector<Region, 2> regions(const Op& op);
 // Result `index` of the tuple op `tuple`.
 inline Value result_of(Value tuple, int64_t index) { return tuple + 1 + static_cast<Value>(index); }
 
+// What the node makes: itself, or the first result of a tuple op.
+inline Value first_result(const Function& function, Value value) {
+  return is_tuple(function[value].op) ? result_of(value, 0) : value;
+}
+
 // How often each value is an operand or a result of the function.
 std::vector<uint32_t> count_uses(const Function& function);
 

@@ -73,7 +73,7 @@ class Batcher {
     for (Region* region : regions(op)) *region = rewrite_region_(*region);
     builder_.set_location(node.location);
     std::ranges::copy(clone(builder_, source_, value, std::move(op), look_up(node.operands)),
-                      became_.begin() + (is_tuple(node.op) ? result_of(value, 0) : value));
+                      became_.begin() + first_result(source_, value));
     std::fill_n(is_held_.begin() + value, 1 + node.result_count, false);
   }
 

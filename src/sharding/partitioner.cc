@@ -168,7 +168,7 @@ class Partitioner {
   void add_plain(Value value) {
     const Shardings wanted = planned_results(value);
     const auto [carried, shards] = compute(value, wanted);
-    const Value first = is_tuple(function_[value].op) ? result_of(value, 0) : value;
+    const Value first = first_result(function_, value);
     for (size_t i = 0; i < shards.size(); ++i) {
       define(first + i, shards[i],
              unreduced_like(wanted[i], {shards[i].sharding.mesh, {}, carried}));

@@ -114,7 +114,7 @@ class Plan::Linker {
     Cells operands;
     for (Value operand : node.operands) operands.push_back(plan.cells[operand]);
     Cells results;
-    const Value first = is_tuple(node.op) ? result_of(value, 0) : value;
+    const Value first = first_result(function, value);
     for (Value result = first; result <= value + node.result_count; ++result) {
       const auto* annotation = node.get_if<Annotation>();
       results.push_back(plan.cells[result] = annotation != nullptr ? annotated(function, plan, node)

@@ -74,7 +74,7 @@ class RegionCopier {
         }
         made = simplify(builder, source_, value, node.op, std::move(operands), live);
       }
-      const Value first = is_tuple(node.op) ? result_of(value, 0) : value;
+      const Value first = first_result(source_, value);
       for (size_t i = 0; i < made.size(); ++i) places_[first + i] = {made[i], hoisted};
     }
     Values copied;

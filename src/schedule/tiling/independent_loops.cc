@@ -173,7 +173,7 @@ class AxisClasses {
   void add_op(const Function& function, Value value) {
     const Node& node = function[value];
     Values arrays = node.operands;
-    for (Value result = value + (is_tuple(node.op) ? 1 : 0); result <= value + node.result_count;
+    for (Value result = first_result(function, value); result <= value + node.result_count;
          ++result) {
       arrays.push_back(result);
     }

@@ -102,10 +102,9 @@ class Grouper {
     return is_tuple(node.op) && !node.operands.empty() ? operand_type(node, 0) : node.type;
   }
 
-  Value first_result(Value value) const {
-    return is_tuple(function_[value].op) ? result_of(value, 0) : value;
+  int64_t result_bytes(Value value) const {
+    return function_.type(first_result(function_, value)).bytes();
   }
-  int64_t result_bytes(Value value) const { return function_.type(first_result(value)).bytes(); }
 
   static void limit_cuts(const ArrayType& type, int64_t axis, int64_t run_bytes,
                          Candidate& candidate) {
@@ -179,7 +178,7 @@ class Grouper {
     seen_.clear();
     if (candidate.extent == 1 || !collect_operands(value, *candidate.rule, true, candidate))
       return std::nullopt;
-    limit_cuts(function_.type(first_result(value)), candidate.rule->result_axis,
+    limit_cuts(function_.type(first_result(function_, value)), candidate.rule->result_axis,
                kMinWrittenRunBytes, candidate);
     candidate.max_count =
         std::min({candidate.max_count, max_count(value, *candidate.rule), candidate.extent});
@@ -277,7 +276,7 @@ class Grouper {
         (touched.insert(leaf.value).second ? fresh_bytes : reused_bytes) +=
             function_.type(leaf.value).bytes();
       }
-      touched.insert(first_result(tasks_[task].node));
+      touched.insert(first_result(function_, tasks_[task].node));
     }
     return 16 * reused_bytes >= fresh_bytes;
   }

@@ -52,8 +52,7 @@ class Outer {
   }
 
   void set(Value value, const Values& results) {
-    const bool tuple = is_tuple(source_[value].op);
-    std::ranges::copy(results, copies_.begin() + (tuple ? result_of(value, 0) : value));
+    std::ranges::copy(results, copies_.begin() + first_result(source_, value));
   }
 
   Builder builder;
@@ -77,7 +76,7 @@ class TileBuilder {
 
   void add(const Stage& stage) {
     const Values results = copy(stage);
-    const Value first = is_tuple(source_[stage.node].op) ? result_of(stage.node, 0) : stage.node;
+    const Value first = first_result(source_, stage.node);
     for (size_t i = 0; i < results.size(); ++i)
       known_[{first + i, stage.rule->result_axis}] = results[i];
   }
@@ -87,7 +86,7 @@ class TileBuilder {
     Values results;
     std::vector<ArrayType> types;
     for (const auto& [node, rule] : exported) {
-      const Value first = is_tuple(source_[node].op) ? result_of(node, 0) : node;
+      const Value first = first_result(source_, node);
       for (Value value = first; value <= node + source_[node].result_count; ++value) {
         const Tensor result{&body_, known_.at({value, rule->result_axis})};
         const bool is_term = rule->result_axis == AxisRule::kSummed;

@@ -47,7 +47,7 @@ Region Retyper::rebuild(const Function& source) {
     for (Value operand : node.operands) site.operands.push_back(became[operand]);
     const Parts parts = needs_lowering(source, value) ? lower(site) : copy(site);
 
-    Value result = is_tuple(node.op) ? result_of(value, 0) : value;
+    Value result = first_result(source, value);
     for (Tensor part : parts) {
       became[result].push_back(part);
       if (became[result].size() == part_dtypes(source.type(result).dtype).size()) ++result;
