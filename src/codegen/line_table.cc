@@ -1,11 +1,12 @@
 #include "codegen/line_table.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Object/ELFObjectFile.h>
+
+#include "base/hash_map.h"
 
 namespace pronghorn::codegen {
 namespace {
@@ -17,7 +18,7 @@ struct Row {
   uint32_t offset;
   loops::Ref instruction;
 };
-using Tables = absl::flat_hash_map<std::string, std::vector<Row>>;  // by symbol
+using Tables = HashMap<std::string, std::vector<Row>>;  // by symbol
 
 void read_tables(const std::string& file, Tables& tables) {
   const auto object = llvm::cantFail(llvm::object::ObjectFile::createObjectFile({file, ""}));
@@ -94,7 +95,7 @@ void LineMarker::mark(llvm::IRBuilderBase& builder, loops::Ref instruction) cons
 std::vector<std::vector<Stretch>> find_stretches(std::span<const loops::Function> functions,
                                                  std::span<const MachineCode> code) {
   std::vector<std::vector<Stretch>> all;
-  absl::flat_hash_map<const LoadedObject*, Tables> objects;
+  HashMap<const LoadedObject*, Tables> objects;
   for (size_t i = 0; i < functions.size(); ++i) {
     if (functions[i].origins.empty()) continue;
     const auto [entry, is_new] = objects.try_emplace(code[i].object.get());

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/hash_map.h"
 #include "codegen/abandon.h"
 #include "maths/library.h"
 
@@ -19,7 +20,7 @@ float extend_half(_Float16 x) { return x; }
 _Float16 truncate_to_half(float x) { return static_cast<_Float16>(x); }
 
 void* symbol_address(std::string_view symbol) {
-  static const auto* const kRuntime = new absl::flat_hash_map<std::string_view, void*>{
+  static const auto* const kRuntime = new HashMap<std::string_view, void*>{
       {"pronghorn_launch", reinterpret_cast<void*>(runtime::pronghorn_launch)},
       {"pronghorn_attend", reinterpret_cast<void*>(runtime::pronghorn_attend)},
       {"memcpy", reinterpret_cast<void*>(std::memcpy)},

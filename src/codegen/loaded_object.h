@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <span>
 #include <string>
 
+#include "base/hash_map.h"
 #include "codegen/code_memory.h"
 #include "runtime/program.h"
 
@@ -24,7 +23,7 @@ class LoadedObject {
  private:
   std::string file_;
   std::optional<CodePages> pages_;
-  absl::flat_hash_map<std::string, runtime::Entry> entries_;
+  HashMap<std::string, runtime::Entry> entries_;
 };
 
 }  // namespace pronghorn::codegen

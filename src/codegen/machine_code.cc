@@ -1,7 +1,5 @@
 #include "codegen/machine_code.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #define XXH_INLINE_ALL
@@ -15,6 +13,7 @@
 #include <mutex>
 
 #include "base/fork.h"
+#include "base/hash_map.h"
 #include "codegen/object_file.h"
 #include "runtime/thread_pool.h"
 
@@ -72,8 +71,8 @@ class Cache {
   }
 
   std::mutex mutex_;
-  absl::flat_hash_map<std::string, Object> newer_, older_;
-  absl::flat_hash_set<const LoadedObject*> counted_;  // in `newer_bytes_`
+  HashMap<std::string, Object> newer_, older_;
+  HashSet<const LoadedObject*> counted_;  // in `newer_bytes_`
   size_t newer_bytes_ = 0;
 };
 
@@ -135,7 +134,7 @@ std::vector<MachineCode> generate(std::span<const loops::Function> functions,
   const ForkDelay delay;
   std::vector<MachineCode> code;
   std::vector<Definition> missing;
-  absl::flat_hash_map<std::string, Object> objects;
+  HashMap<std::string, Object> objects;
   for (const loops::Function& function : functions) {
     const std::string& symbol = code.emplace_back(MachineCode{symbol_for(function, target)}).symbol;
     const auto [entry, is_new] = objects.try_emplace(symbol);

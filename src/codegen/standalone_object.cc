@@ -1,6 +1,5 @@
 #include "codegen/standalone_object.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/hash_map.h"
 #include "codegen/object_file.h"
 #include "runtime/allocator.h"
 #include "standalone/image.h"
@@ -117,8 +117,7 @@ std::string compile_standalone(std::string_view name, std::span<loops::Function>
   // Each symbol is the function's label, for profilers and debuggers. Equal functions share one.
   std::vector<std::string> symbols;
   std::vector<Definition> definitions;
-  absl::flat_hash_map<std::pair<std::vector<loops::Instruction>, std::vector<int32_t>>, std::string>
-      known;
+  HashMap<std::pair<std::vector<loops::Instruction>, std::vector<int32_t>>, std::string> known;
   for (loops::Function& function : functions) {
     function.is_hot = true;
     function.origins = {};

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "base/hash_map.h"
 #include "runtime/archive.h"
 
 namespace cereal {
@@ -32,7 +33,7 @@ std::string save_archive(const Signature& signature, const ProgramStats& stats,
   std::vector<std::string> files;
   std::vector<std::string> symbols;
   std::vector<size_t> file_numbers;
-  absl::flat_hash_map<const codegen::LoadedObject*, size_t> numbers;
+  HashMap<const codegen::LoadedObject*, size_t> numbers;
   for (const auto& [symbol, object] : code) {
     const auto [entry, is_new] = numbers.try_emplace(object.get(), files.size());
     if (is_new) files.push_back(object->file());

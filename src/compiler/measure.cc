@@ -1,9 +1,8 @@
 #include "compiler/measure.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
+
+#include "base/hash_map.h"
 
 namespace pronghorn {
 namespace {
@@ -58,13 +57,13 @@ class WorkCounter {
     }
   }
 
-  absl::flat_hash_map<const Function*, Work> known_;
+  HashMap<const Function*, Work> known_;
 };
 
 }  // namespace
 
 int64_t code_bytes(std::span<const codegen::MachineCode> code) {
-  absl::flat_hash_set<const codegen::LoadedObject*> seen;
+  HashSet<const codegen::LoadedObject*> seen;
   int64_t bytes = 0;
   for (const codegen::MachineCode& function : code) {
     if (seen.insert(function.object.get()).second) bytes += std::ssize(function.object->file());

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "graph/graph.h"
 
 namespace pronghorn::graph {
@@ -42,7 +41,7 @@ class Builder {
   Value intern(Node node, std::span<const ArrayType> results);
 
   Function function_;
-  absl::flat_hash_map<size_t, Value> by_hash_;
+  HashMap<size_t, Value> by_hash_;
   Location location_ = 0;
 };
 

@@ -1,10 +1,10 @@
 #include "graph/printer.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <array>
 
+#include "base/hash_map.h"
 #include "base/overloaded.h"
 #include "graph/devices.h"
 
@@ -93,7 +93,7 @@ class Printer {
 
   std::string text_;
   std::vector<const Function*> pending_;
-  absl::flat_hash_map<const Function*, size_t> numbers_;
+  HashMap<const Function*, size_t> numbers_;
 };
 
 }  // namespace

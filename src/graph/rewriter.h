@@ -1,11 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "graph/builder.h"
 
 namespace pronghorn::graph {
@@ -44,7 +44,7 @@ class Rewriter {
                          Values operands) = 0;
 
  private:
-  absl::flat_hash_map<Region, Region> done_;
+  HashMap<Region, Region> done_;
 };
 
 }  // namespace pronghorn::graph

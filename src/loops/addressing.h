@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "loops/code_builder.h"
 #include "loops/nest.h"
 
@@ -79,7 +78,7 @@ class Addressing {
   IndexAlgebra& algebra_;
   std::span<const Nest::Array> arrays_;
   std::span<const Pointer> bases_;
-  absl::flat_hash_map<Atom, Binding> bindings_;
+  HashMap<Atom, Binding> bindings_;
   int lanes_ = 1;
   std::optional<Atom> lane_;
   std::vector<PendingStore> pending_;

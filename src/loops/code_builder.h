@@ -1,12 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "base/target.h"
 #include "loops/code.h"
 
@@ -95,9 +95,9 @@ class CodeBuilder {
   std::vector<uint32_t> block_of_;
   std::vector<Block> blocks_;
   std::vector<uint32_t> open_;
-  absl::flat_hash_map<Ref, uint32_t> opened_by_;
-  absl::flat_hash_map<Instruction, Ref> known_;
-  absl::flat_hash_map<std::vector<int32_t>, int64_t> known_masks_;
+  HashMap<Ref, uint32_t> opened_by_;
+  HashMap<Instruction, Ref> known_;
+  HashMap<std::vector<int32_t>, int64_t> known_masks_;
   std::vector<int32_t> masks_;
 };
 

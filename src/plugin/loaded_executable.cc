@@ -1,12 +1,11 @@
 #include "plugin/loaded_executable.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <chrono>
 #include <deque>
 #include <utility>
 
+#include "base/hash_map.h"
 #include "plugin/frame.h"
 #include "plugin/interrupt.h"
 
@@ -64,7 +63,7 @@ LoadedExecutable::LoadedExecutable(Client& client, std::shared_ptr<const Compile
           counts.partitions);
   if (options_.is_portable) return;
   if (options_.device_ids.empty()) options_.device_ids = client.default_assignment(counts);
-  absl::flat_hash_set<int64_t> seen;
+  HashSet<int64_t> seen;
   for (int index = 0; index < counts.total(); ++index) {
     const int64_t id = options_.device_ids[index];
     require(seen.insert(id).second, "the device assignment names device {} twice", id);

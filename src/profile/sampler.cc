@@ -1,7 +1,6 @@
 #include "profile/sampler.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/container/flat_hash_map.h>
 #include <pthread.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/hash_map.h"
 #include "runtime/observer.h"
 
 namespace pronghorn::profile {
@@ -188,7 +188,7 @@ class Sampler final : public runtime::Observer {
   const ThreadSampler& first_thread_ = ThreadSampler::current();
   std::mutex mutex_;
   std::deque<ProgramProfile> profiles_;
-  absl::flat_hash_map<const runtime::SourceMap*, ProgramProfile*> by_sources_;
+  HashMap<const runtime::SourceMap*, ProgramProfile*> by_sources_;
 };
 
 }  // namespace

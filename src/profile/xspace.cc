@@ -1,12 +1,13 @@
 #include "profile/xspace.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <protozero/pbf_writer.hpp>
+
+#include "base/hash_map.h"
 
 namespace pronghorn::profile {
 namespace {
@@ -109,7 +110,7 @@ class PlaneWriter {
 
   pbf_writer& plane_;
   Trace::Time start_;
-  absl::flat_hash_map<std::pair<const SourceMap*, uint32_t>, int64_t> kinds_;
+  HashMap<std::pair<const SourceMap*, uint32_t>, int64_t> kinds_;
 };
 
 }  // namespace

@@ -1,17 +1,16 @@
 #include "schedule/guarded_arena.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <utility>
 
 #include "base/guard_pages.h"
+#include "base/hash_map.h"
 
 namespace pronghorn::schedule {
 
 std::vector<int64_t> spread_between_guards(Arena& arena, const Procedure& procedure,
                                            const std::vector<bool>& wanted) {
   std::vector<int64_t> guards;
-  absl::flat_hash_map<std::pair<int64_t, int64_t>, int64_t> starts;  // by old offset and length
+  HashMap<std::pair<int64_t, int64_t>, int64_t> starts;  // by old offset and length
   arena.bytes = 0;
   for (BufferId buffer = 0; buffer < wanted.size(); ++buffer) {
     if (!wanted[buffer]) continue;

@@ -1,9 +1,9 @@
 #include "schedule/heat.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <ranges>
+
+#include "base/hash_map.h"
 
 namespace pronghorn::schedule {
 namespace {
@@ -28,7 +28,7 @@ double routine_cycles(const runtime::CallTable::RoutineCall& call, const Target&
 }
 
 // Callees come before their callers.
-void list_procedures(const Block& block, absl::flat_hash_set<const Procedure*>& seen,
+void list_procedures(const Block& block, HashSet<const Procedure*>& seen,
                      std::vector<const Procedure*>& order) {
   for (const Step& step : block) {
     for (const Block* inner : blocks_of(step)) list_procedures(*inner, seen, order);
@@ -43,7 +43,7 @@ void list_procedures(const Block& block, absl::flat_hash_set<const Procedure*>& 
 
 HeatMap::HeatMap(const Procedure& main, const Target& target)
     : target_(target), total_cycles_(kDispatchCycles) {
-  absl::flat_hash_set<const Procedure*> seen;
+  HashSet<const Procedure*> seen;
   std::vector<const Procedure*> order;
   list_procedures(main.body, seen, order);
   visit(main.body, 1);

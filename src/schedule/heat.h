@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include "base/hash_map.h"
 #include "loops/strategy.h"
 #include "schedule/plan.h"
 
@@ -25,8 +24,8 @@ class HeatMap {
   void visit(const Block& block, double runs);
 
   const Target& target_;
-  absl::flat_hash_map<const Step*, Estimate> nests_;
-  absl::flat_hash_map<const Procedure*, double> calls_;
+  HashMap<const Step*, Estimate> nests_;
+  HashMap<const Procedure*, double> calls_;
   double total_cycles_;
 };
 

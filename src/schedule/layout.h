@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "graph/graph.h"
 
 namespace pronghorn::schedule {
@@ -24,7 +23,7 @@ class Layouts {
 
   const std::vector<Wishes>& wishes(const graph::Function& function);
 
-  absl::flat_hash_map<const graph::Function*, std::vector<Wishes>> wishes_;
+  HashMap<const graph::Function*, std::vector<Wishes>> wishes_;
 };
 
 }  // namespace pronghorn::schedule

@@ -1,12 +1,12 @@
 #include "schedule/lower.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "base/guard_pages.h"
+#include "base/hash_map.h"
 #include "base/overloaded.h"
 #include "loops/code_builder.h"
 #include "loops/vectorize.h"
@@ -44,7 +44,7 @@ struct Output {
   HeatMap heat;
   bool keeps_origins;
   Lowered lowered;
-  absl::flat_hash_map<const Procedure*, uint32_t> procedures;
+  HashMap<const Procedure*, uint32_t> procedures;
   int64_t threaded_sites = 0;
 
   SourceMap& sources() const { return *lowered.table.sources; }
@@ -116,7 +116,7 @@ class ProcedureLowering {
     // How often each call runs the code being written, or 0 if that depends on the data.
     int64_t times = 1;
     bool is_driver = false;
-    absl::flat_hash_map<BufferId, loops::Ref> variables;
+    HashMap<BufferId, loops::Ref> variables;
   };
 
   Unit start_unit(uint32_t step) const {

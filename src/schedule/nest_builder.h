@@ -1,11 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include <deque>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "loops/nest.h"
 #include "schedule/write.h"
 
@@ -80,12 +80,12 @@ class NestBuilder {
   graph::Values arrays_;
   std::vector<Dims> array_strides_;
   std::deque<Indices> points_;
-  absl::flat_hash_map<Indices, Point> point_numbers_;
-  absl::flat_hash_map<std::pair<graph::Value, Point>, Id> known_;
-  absl::flat_hash_map<graph::Value, Id> own_;
-  absl::flat_hash_map<graph::Value, uint32_t> array_numbers_;
-  absl::flat_hash_map<graph::Value, uint32_t> read_numbers_;
-  absl::flat_hash_map<std::pair<Id, int64_t>, loops::Atom> starts_;
+  HashMap<Indices, Point> point_numbers_;
+  HashMap<std::pair<graph::Value, Point>, Id> known_;
+  HashMap<graph::Value, Id> own_;
+  HashMap<graph::Value, uint32_t> array_numbers_;
+  HashMap<graph::Value, uint32_t> read_numbers_;
+  HashMap<std::pair<Id, int64_t>, loops::Atom> starts_;
 };
 
 }  // namespace pronghorn::schedule

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "loops/strategy.h"
 #include "schedule/heat.h"
 #include "schedule/plan.h"
@@ -50,9 +49,9 @@ class Partition {
   const Procedure& procedure_;
   const Target& target_;
   const HeatMap& heat_;
-  absl::flat_hash_map<const Step*, NestInfo> nests_;
-  absl::flat_hash_map<const Step*, int64_t> sizes_;  // of inline code
-  absl::flat_hash_map<const Step*, size_t> segment_lengths_;
+  HashMap<const Step*, NestInfo> nests_;
+  HashMap<const Step*, int64_t> sizes_;  // of inline code
+  HashMap<const Step*, size_t> segment_lengths_;
   std::vector<Usage> usages_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/hash_map.h"
 #include "graph/rewriter.h"
 #include "schedule/contraction.h"
 #include "schedule/storage.h"
@@ -23,7 +24,7 @@ struct Argument {
 struct Shared {
   Options options;
   Layouts layouts;
-  absl::flat_hash_map<const Function*, std::shared_ptr<const Procedure>> callees;
+  HashMap<const Function*, std::shared_ptr<const Procedure>> callees;
 };
 
 std::shared_ptr<const Procedure> schedule_procedure(Shared& shared, const Function& function,
@@ -39,7 +40,7 @@ std::vector<Argument> row_major_arguments(const Function& function) {
 
 std::vector<Reuse> find_reuses(const Function& function, std::span<const Binding> parameters,
                                std::span<const Placement> destinations) {
-  absl::flat_hash_map<BufferId, Value> holders;
+  HashMap<BufferId, Value> holders;
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].is_owned) holders[parameters[i].placement.buffer] = function.parameters[i];
   }
@@ -366,7 +367,7 @@ class RegionScheduler {
       return stored_[result] ? std::optional(storage_.placement(result).buffer) : std::nullopt;
     };
     std::vector<size_t> pending;
-    absl::flat_hash_map<BufferId, int> readers;
+    HashMap<BufferId, int> readers;
     for (size_t i = 0; i < destinations_.size(); ++i) {
       const Value result = function_.results[i];
       if (type(result).size() == 0) continue;

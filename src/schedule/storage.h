@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "schedule/fusion.h"
 #include "schedule/layout.h"
 #include "schedule/plan.h"
@@ -73,7 +72,7 @@ class Storage {
   Layouts& layouts_;
   bool works_in_place_;
   std::vector<State> states_;
-  absl::flat_hash_map<BufferId, int64_t> busy_until_;
+  HashMap<BufferId, int64_t> busy_until_;
   int64_t now_ = 0;
 };
 

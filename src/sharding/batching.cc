@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/hash_map.h"
 #include "graph/devices.h"
 #include "graph/rewriter.h"
 
@@ -132,7 +133,7 @@ class RegionBatcher {
   }
 
  private:
-  absl::flat_hash_map<Region, Region> done_;
+  HashMap<Region, Region> done_;
 };
 
 }  // namespace

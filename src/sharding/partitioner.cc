@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/hash_map.h"
 #include "graph/rewriter.h"
 #include "sharding/embedder.h"
 #include "sharding/local_op.h"
@@ -23,7 +24,7 @@ struct Shared {
   const Plan& plan;
   DeviceCounts devices;
   Meshes& meshes;
-  absl::flat_hash_map<const FunctionPlan*, std::vector<PartitionedCallee>> callees;
+  HashMap<const FunctionPlan*, std::vector<PartitionedCallee>> callees;
 };
 
 // `planned`, and unreduced as `model` is where the two can be combined.

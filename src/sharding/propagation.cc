@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/hash_map.h"
+
 namespace pronghorn::sharding {
 namespace {
 
@@ -209,14 +211,14 @@ class Plan::Linker {
     return plan;
   }
 
-  using Callees = absl::flat_hash_map<const Function*, const FunctionPlan*>;
+  using Callees = HashMap<const Function*, const FunctionPlan*>;
 
   Plan& plan_;
   Solver& solver_;
   AxisSet all_axes_;
   Callees callees_;  // in the manual region being linked
-  absl::flat_hash_map<std::pair<int64_t, Dims>, Cell> groups_;
-  absl::flat_hash_map<Cell, const ShardingRequest*> constraints_;  // null where they disagree
+  HashMap<std::pair<int64_t, Dims>, Cell> groups_;
+  HashMap<Cell, const ShardingRequest*> constraints_;  // null where they disagree
 };
 
 Plan::Plan(const Function& main, int64_t partitions, std::span<const ShardingRequest> parameters,

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "sharding/solver.h"
 
 // Decides how each array of a program is best divided, from the few that the program speaks of.
@@ -18,7 +17,7 @@ struct FunctionPlan {
   std::vector<Cell> cells;
   std::vector<bool> is_generated;
   // Of each op's regions. A manual region that leaves no axis of the mesh to the compiler has none.
-  absl::flat_hash_map<graph::Value, absl::InlinedVector<const FunctionPlan*, 2>> regions;
+  HashMap<graph::Value, absl::InlinedVector<const FunctionPlan*, 2>> regions;
 };
 
 class Plan {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 
+#include "base/hash_map.h"
 #include "graph/ops.h"
 
 namespace pronghorn::transform {
@@ -34,8 +33,8 @@ class Capture {
 
   graph::Builder& outer_;
   std::deque<graph::Builder> inner_;
-  std::vector<absl::flat_hash_map<graph::Value, graph::Value>> known_;
-  absl::flat_hash_map<graph::Value, size_t> captured_;
+  std::vector<HashMap<graph::Value, graph::Value>> known_;
+  HashMap<graph::Value, size_t> captured_;
   graph::Values operands_;
   bool repeats_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash_map.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "transform/deferred_sums.h"
@@ -109,7 +110,7 @@ class BodyRewriter {
   const Function& body_;
   CountedLoop count_;
   Builder builder_;
-  absl::flat_hash_map<Value, Progression> known_;
+  HashMap<Value, Progression> known_;
   Values swept_;
 };
 

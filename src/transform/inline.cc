@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash_map.h"
 #include "graph/rewriter.h"
 #include "transform/counted_loop.h"
 
@@ -92,8 +93,8 @@ class Inliner : public Rewriter {
     return clone(builder, source, value, std::move(op), std::move(operands));
   }
 
-  absl::flat_hash_map<const Function*, int> callers_;
-  absl::flat_hash_map<Region, Summary> summaries_;
+  HashMap<const Function*, int> callers_;
+  HashMap<Region, Summary> summaries_;
 };
 
 }  // namespace

@@ -1,9 +1,8 @@
 #include "transform/stencils.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
+#include "base/hash_map.h"
 #include "graph/rewriter.h"
 
 namespace pronghorn::transform {
@@ -20,7 +19,7 @@ constexpr size_t kMaxSearched = 256;
 bool is_stencil_of(const Function& function, Value value, Value array) {
   const ArrayType& type = function.type(array);
   if (type.bytes() < kLargeBytes) return false;
-  absl::flat_hash_set<Value> seen;
+  HashSet<Value> seen;
   for (Values pending = {value}; !pending.empty() && seen.size() < kMaxSearched;) {
     const Node& node = function[pending.back()];
     pending.pop_back();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/hash_map.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "schedule/stored_values.h"
@@ -80,8 +81,8 @@ class AxisClasses {
   }
 
   // Nothing if some value has two axes in the class.
-  std::optional<absl::flat_hash_map<const Function*, Dims>> members(size_t wanted) {
-    absl::flat_hash_map<const Function*, Dims> axes;
+  std::optional<HashMap<const Function*, Dims>> members(size_t wanted) {
+    HashMap<const Function*, Dims> axes;
     for (const auto& [function, first] : first_axis_) {
       Dims& found = axes[function] = Dims(function->size(), kWhole);
       for (Value value = 0; value < function->size(); ++value) {
@@ -196,7 +197,7 @@ class AxisClasses {
     }
   }
 
-  absl::flat_hash_map<const Function*, std::vector<size_t>> first_axis_;  // by value
+  HashMap<const Function*, std::vector<size_t>> first_axis_;  // by value
   std::vector<Ref> states_;
   std::vector<size_t> parents_;
   std::vector<int64_t> extents_;
@@ -246,7 +247,7 @@ class Slicer {
   }
 
   const LoopTiling& tiling_;
-  absl::flat_hash_map<const Function*, Region> done_;
+  HashMap<const Function*, Region> done_;
 };
 
 }  // namespace

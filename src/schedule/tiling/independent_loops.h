@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 
+#include "base/hash_map.h"
 #include "graph/builder.h"
 #include "schedule/tiling/tile_size.h"
 
@@ -15,7 +14,7 @@ struct LoopTiling {
   TileSize size;  // lanes are repeated to fill the last tile
   Dims operand_axes;
   // For each region inside the loop, and each of its values, the axis of lanes or kWhole.
-  absl::flat_hash_map<const graph::Function*, Dims> axes;
+  HashMap<const graph::Function*, Dims> axes;
 };
 
 // Nothing unless `value` is a loop with enough independent lanes and enough work.

@@ -1,10 +1,9 @@
 #include "schedule/tiling/tile_groups.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <numeric>
 
+#include "base/hash_map.h"
 #include "schedule/dag.h"
 #include "schedule/stored_values.h"
 
@@ -267,7 +266,7 @@ class Grouper {
 
   // Whether a fair part of what the stages read is something that the group has touched already.
   bool reuses_data(const std::vector<Task>& members) const {
-    absl::flat_hash_set<Value> touched;
+    HashSet<Value> touched;
     int64_t fresh_bytes = 0;
     int64_t reused_bytes = 0;
     for (Task task : members) {
@@ -305,7 +304,7 @@ class Grouper {
   Dag dag_;
   std::vector<TaskData> tasks_;
   std::vector<Task> task_of_;  // by value
-  absl::flat_hash_set<std::pair<Value, int64_t>> seen_;
+  HashSet<std::pair<Value, int64_t>> seen_;
   Task last_effect_ = kNoTask;
 };
 

@@ -1,10 +1,8 @@
 #include "schedule/tiling/tiling.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
+#include "base/hash_map.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "schedule/stored_values.h"
@@ -168,7 +166,7 @@ class TileBuilder {
   Tiled op_;
   Builder body_;
   Values operands_;
-  absl::flat_hash_map<std::pair<Value, int64_t>, Value> known_;
+  HashMap<std::pair<Value, int64_t>, Value> known_;
 };
 
 Values sum_terms(const Function& source, Outer& outer, Value value, Values terms) {
@@ -262,7 +260,7 @@ class Tiler {
   Region run(const Region& region) {
     if (const auto done = done_.find(region); done != done_.end()) return done->second;
     const Function& source = *region;
-    absl::flat_hash_map<Value, std::optional<LoopTiling>> loops;
+    HashMap<Value, std::optional<LoopTiling>> loops;
     bool changes = false;
     for (Value value = 0; value < source.size(); ++value) {
       if (!has_program_regions(source[value])) continue;
@@ -293,7 +291,7 @@ class Tiler {
     return node.is<While>() || node.is<Case>() || node.is<Call>();
   }
 
-  absl::flat_hash_map<Region, Region> done_;
+  HashMap<Region, Region> done_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "stablehlo/bytecode/container.h"
 
 namespace pronghorn::stablehlo::bytecode {
@@ -38,7 +37,7 @@ class Locations {
   const Container& container_;
   std::vector<std::string>& lines_;
   std::vector<std::optional<Frame>> frames_;  // by attribute
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t> line_indices_;
+  HashMap<std::pair<uint64_t, uint64_t>, uint32_t> line_indices_;
 };
 
 }  // namespace pronghorn::stablehlo::bytecode

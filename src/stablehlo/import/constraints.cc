@@ -1,10 +1,10 @@
 #include "stablehlo/import/constraints.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <array>
 #include <memory>
+
+#include "base/hash_map.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -250,7 +250,7 @@ constexpr auto kForms = std::to_array<Form>({
 const Form* form_of(std::string_view op_name) {
   // Never destroyed, because another thread may be compiling while the process exits.
   static const auto* const kByName = [] {
-    auto forms = std::make_unique<absl::flat_hash_map<std::string_view, const Form*>>();
+    auto forms = std::make_unique<HashMap<std::string_view, const Form*>>();
     for (const Form& form : kForms) {
       for (std::string_view rest = form.names; !rest.empty();) {
         const std::string_view name = rest.substr(0, rest.find(' '));

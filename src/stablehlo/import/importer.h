@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
@@ -11,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "graph/ops.h"
 #include "stablehlo/syntax.h"
 
@@ -49,7 +48,7 @@ class Scope {
   Scope* parent_ = nullptr;
   Tensors* captures_ = nullptr;
   Tensors capture_parameters_;
-  absl::flat_hash_map<graph::Value, Tensor> locals_;  // by the parent's value
+  HashMap<graph::Value, Tensor> locals_;  // by the parent's value
 };
 
 // Walks a program and lowers each operation by its rule.
@@ -101,10 +100,10 @@ class Importer {
 
   const Program& program_;
   ShardingReader& shardings_;
-  absl::flat_hash_map<std::string_view, Function> functions_;
-  absl::flat_hash_map<const Elements*, Bytes> constants_;
-  std::vector<Tensors> bindings_;                                  // by value
-  std::optional<absl::flat_hash_set<const Operation*>> in_loops_;  // found when first asked for
+  HashMap<std::string_view, Function> functions_;
+  HashMap<const Elements*, Bytes> constants_;
+  std::vector<Tensors> bindings_;                      // by value
+  std::optional<HashSet<const Operation*>> in_loops_;  // found when first asked for
   uint32_t location_ = 0;
   int depth_ = 0;
   int deepest_ = 0;

@@ -1,10 +1,9 @@
 #include "stablehlo/import/known_values.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstring>
 
 #include "base/error.h"
+#include "base/hash_map.h"
 #include "stablehlo/limits.h"
 
 namespace pronghorn::stablehlo {
@@ -104,7 +103,7 @@ class Evaluator {
 
   const Function& function_;
   Budget& budget_;
-  absl::flat_hash_map<std::pair<Value, int64_t>, std::optional<Scalar>> known_;
+  HashMap<std::pair<Value, int64_t>, std::optional<Scalar>> known_;
   Evaluator* caller_ = nullptr;
   const Node* call_ = nullptr;  // in the caller
 };

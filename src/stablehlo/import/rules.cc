@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash_map.h"
 #include "stablehlo/import/bounded.h"
 #include "stablehlo/import/constraints.h"
 #include "stablehlo/import/quantized.h"
@@ -11,7 +12,7 @@ namespace pronghorn::stablehlo {
 Lowering rule_for(std::string_view op_name) {
   // Never destroyed, because another thread may be compiling while the process exits.
   static const auto* const kLowerings = [] {
-    auto* lowerings = new absl::flat_hash_map<std::string_view, Lowering>;
+    auto* lowerings = new HashMap<std::string_view, Lowering>;
     for (Rules family : {check_rules(),
                          chlo_function_rules(),
                          chlo_rules(),

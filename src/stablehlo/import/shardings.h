@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "base/hash_map.h"
 #include "graph/devices.h"
 #include "stablehlo/syntax.h"
 
@@ -41,7 +40,7 @@ class ShardingReader {
  private:
   struct NamedMesh {
     const graph::Mesh* mesh = nullptr;  // null if it has under two devices
-    absl::flat_hash_map<std::string_view, graph::MeshAxes> axes;
+    HashMap<std::string_view, graph::MeshAxes> axes;
     std::optional<int64_t> only_partition;
   };
 
@@ -51,8 +50,8 @@ class ShardingReader {
 
   DeviceCounts devices_;
   std::shared_ptr<graph::Meshes> meshes_;
-  absl::flat_hash_map<std::string_view, const Dictionary*> symbols_;
-  absl::flat_hash_map<const Dictionary*, std::unique_ptr<NamedMesh>> read_;
+  HashMap<std::string_view, const Dictionary*> symbols_;
+  HashMap<const Dictionary*, std::unique_ptr<NamedMesh>> read_;
 };
 
 }  // namespace pronghorn::stablehlo

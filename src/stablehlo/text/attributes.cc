@@ -1,5 +1,5 @@
-#include <absl/container/flat_hash_set.h>
 
+#include "base/hash_map.h"
 #include "stablehlo/text/dialect_attributes.h"
 #include "stablehlo/text/literals.h"
 #include "stablehlo/text/term_reader.h"
@@ -49,7 +49,7 @@ const Attribute& TermReader::attribute() {
 }
 
 void TermReader::dictionary(Dictionary& entries) {
-  absl::flat_hash_set<std::string_view> names;
+  HashSet<std::string_view> names;
   for (const Dictionary::Entry& entry : entries.entries()) names.insert(entry.name);
   scanner.list("{", "}", [&] {
     const size_t start = scanner.position();

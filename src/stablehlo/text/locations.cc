@@ -1,5 +1,7 @@
 #include "stablehlo/text/locations.h"
 
+#include "base/hash_map.h"
+
 namespace pronghorn::stablehlo::text {
 namespace {
 
@@ -64,7 +66,7 @@ Locations::Frame Locations::best_frame() {
 
 void Locations::resolve(std::string_view text, Program& program) {
   LineCounter lines(text);
-  absl::flat_hash_map<std::pair<std::string_view, int64_t>, uint32_t> known;
+  HashMap<std::pair<std::string_view, int64_t>, uint32_t> known;
   std::vector<uint32_t> locations = {0};
   for (const Site& site : std::span(sites_).subspan(1)) {
     Frame frame;

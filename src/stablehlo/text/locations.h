@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "stablehlo/syntax.h"
 #include "stablehlo/text/scanner.h"
 
@@ -46,7 +45,7 @@ class Locations {
 
   Scanner& scanner_;
   std::vector<Site> sites_ = {{}};  // by provisional location
-  absl::flat_hash_map<std::string_view, Frame> aliases_;
+  HashMap<std::string_view, Frame> aliases_;
 };
 
 }  // namespace pronghorn::stablehlo::text

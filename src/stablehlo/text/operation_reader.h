@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "stablehlo/syntax.h"
 #include "stablehlo/text/locations.h"
 #include "stablehlo/text/term_reader.h"
@@ -74,7 +73,7 @@ class OperationReader {
   void define(std::string_view name, ValueRange values);
 
   Program& program_;
-  absl::flat_hash_map<std::string_view, Binding> values_;
+  HashMap<std::string_view, Binding> values_;
   // What each definition replaced, to be put back when its region ends.
   std::vector<std::pair<std::string_view, Binding>> hidden_;
   int depth_ = 1;

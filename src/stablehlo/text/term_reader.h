@@ -1,6 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
@@ -8,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "stablehlo/syntax.h"
 #include "stablehlo/text/scanner.h"
 
@@ -66,8 +66,8 @@ class TermReader {
   };
 
   template <typename T>
-  static void define(absl::flat_hash_map<std::string_view, const T*>& aliases,
-                     std::string_view name, const T& term) {
+  static void define(HashMap<std::string_view, const T*>& aliases, std::string_view name,
+                     const T& term) {
     require(aliases.emplace(name, &term).second, "the alias {} above was already defined", name);
   }
 
@@ -86,10 +86,10 @@ class TermReader {
   std::string sparse_array(const ArrayType& type);
 
   Program& program_;
-  absl::flat_hash_map<std::string_view, const Type*> type_aliases_;
-  absl::flat_hash_map<std::string_view, const Type*> types_by_spelling_;
-  absl::flat_hash_map<std::string_view, const Attribute*> attribute_aliases_;
-  absl::flat_hash_map<std::string_view, std::string_view> resources_;
+  HashMap<std::string_view, const Type*> type_aliases_;
+  HashMap<std::string_view, const Type*> types_by_spelling_;
+  HashMap<std::string_view, const Attribute*> attribute_aliases_;
+  HashMap<std::string_view, std::string_view> resources_;
   std::vector<ResourceUse> resource_uses_;
 };
 

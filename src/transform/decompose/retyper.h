@@ -1,11 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <span>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "graph/ops.h"
 
 namespace pronghorn::transform {
@@ -49,7 +49,7 @@ class Retyper {
   bool needs_lowering(const graph::Function& source, graph::Value value) const;
   graph::Region rebuild(const graph::Function& source);
 
-  absl::flat_hash_map<graph::Region, graph::Region> done_;
+  HashMap<graph::Region, graph::Region> done_;
 };
 
 }  // namespace pronghorn::transform

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "plugin/c_api.h"
+#include "programs.h"
 #include "runtime/allocator.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -149,6 +150,20 @@ class AllocationFailure : public testing::Test, public VectorClient {
   int64_t bytes_in_use_;
 };
 
+TEST_F(AllocationFailure, InCompilingText) {
+  const auto use = [&](LoadedExecutable* executable) { run_and_destroy(executable, 7); };
+  EXPECT_GT(fail_compiling([] { return sorting_program(7); }, use), 100);
+}
+
+TEST_F(AllocationFailure, InCompilingBytecode) {
+  const auto drop = [](LoadedExecutable* executable) { act(LoadedExecutable_Destroy, executable); };
+  const std::string code = test_program("argmax");
+  LoadedExecutable* cached = nullptr;
+  ASSERT_EQ(compile(code, cached).message, "");
+  drop(cached);
+  EXPECT_GT(fail_compiling([&] { return std::string(code); }, drop), 100);
+}
+
 // LLVM itself is entered only after a mapping has shown that it has room.
 TEST_F(AllocationFailure, InMappingForNewCode) {
   const LeaksAllowed inside_llvm;
@@ -182,6 +197,30 @@ TEST_F(AllocationFailure, InARun) {
   // The first pass fills the allocator's cache, which moves the points.
   fail_in_turn<abi::Execute>(LoadedExecutable_Execute, prepare, check);
   EXPECT_GT(fail_in_turn<abi::Execute>(LoadedExecutable_Execute, prepare, check), 0);
+}
+
+TEST_F(AllocationFailure, InSerializing) {
+  using Args = abi::Args<ExecutableHandle, abi::OwnedText>;
+  auto* handle = get<ExecutableHandle*>(LoadedExecutable_GetExecutable, executable_);
+  const auto whole = get<abi::OwnedText>(Executable_Serialize, handle);
+  const auto check = [&](const Args& args, bool succeeded) {
+    if (!succeeded) return;
+    EXPECT_EQ(args.result.text.view(), whole.text.view());
+    args.result.deleter(args.result.owner);
+  };
+  EXPECT_GT(
+      fail_in_turn<Args>(Executable_Serialize, [&] { return Args{.object = handle}; }, check), 0);
+
+  const LeaksAllowed inside_llvm;
+  const auto prepare = [&] {
+    return abi::DeserializeAndLoad{.client = client, .bytes = whole.text};
+  };
+  const auto use = [&](const abi::DeserializeAndLoad& args, bool succeeded) {
+    if (succeeded) run_and_destroy(args.loaded, 7);
+  };
+  EXPECT_GT(fail_in_turn<abi::DeserializeAndLoad>(Executable_DeserializeAndLoad, prepare, use), 10);
+  whole.deleter(whole.owner);
+  act(Executable_Destroy, handle);
 }
 
 }  // namespace
