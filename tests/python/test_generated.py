@@ -1,4 +1,4 @@
-"""Random programs agree with NumPy at every vector width, under guard pages, and with optimisations off."""
+"""Random programs agree with NumPy at every vector width and unoptimised, under guard pages."""
 
 from pathlib import Path
 

@@ -70,13 +70,14 @@ BROKEN = [
     ("slice size 2 does not fit axis 0", program("gather", "m at", "2x3xf32",
      gather(f"offset_dims = [1], collapsed_slice_dims = [0], {ROWS}", "2, 3"))),
     ("differ along a batch axis", program("gather", "m at", "2xf32", gather(
-     f"collapsed_slice_dims = [0], operand_batching_dims = [1], start_indices_batching_dims = [0], {ROWS}",
-     "1, 1"))),
+     "collapsed_slice_dims = [0], operand_batching_dims = [1], "
+     f"start_indices_batching_dims = [0], {ROWS}", "1, 1"))),
     ("one number per feature", program("batch_norm_inference", "m one v v v", "3x3xf32",
      "epsilon = 0.1 : f32, feature_index = 0")),
     ("mix f32 and f64", program("triangular_solve", "m wide", "3x3xf64", SOLVE)),
     ("do not fit each other", program("triangular_solve", "bar cube", "2x3x3xf32", SOLVE)),
-    ("f32[2,3,3] is declared as f32[2,0,3]", program("convolution", "cube bar", "2x0x3xf32", CONVOLVE)),
+    ("f32[2,3,3] is declared as f32[2,0,3]",
+     program("convolution", "cube bar", "2x0x3xf32", CONVOLVE)),
     ("multiplications, and the limit", program("dot", "hall hall", TYPES["hall"])),
     ("over the limit of", program("broadcast_in_dim", "s", "4294967296x4294967296xf32")),
     ("rank 65, and the limit is 64", program("broadcast_in_dim", "s", "1x" * 65 + "f32")),
