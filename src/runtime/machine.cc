@@ -22,6 +22,7 @@ std::vector<std::string> cgroup_directories(const std::string& root,
                                             const std::string& controller) {
   std::vector<std::string> directories;
   std::ifstream memberships(root + "proc/self/cgroup");
+  const std::string mounts = root + "sys/fs/cgroup/";
   std::string id;
   std::string controllers;
   std::string path;
@@ -29,7 +30,7 @@ std::vector<std::string> cgroup_directories(const std::string& root,
          std::getline(memberships, path)) {
     const bool listed = ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
     if (!listed && !controllers.empty()) continue;
-    const std::string mount = root + "sys/fs/cgroup/" + controllers;
+    const std::string mount = mounts + controllers;
     path += '/';
     for (size_t slash = 0; slash != std::string::npos; slash = path.find('/', slash + 1)) {
       directories.push_back(mount + path.substr(0, slash + 1));

@@ -21,7 +21,7 @@ std::atomic<bool> spares_heap = false;
 
 bool fails(std::string_view function) {
   if (spares_heap && function != "mmap" && function != "mprotect") return false;
-  return countdown.load(std::memory_order_relaxed) >= 0 && countdown-- == 0;
+  return countdown.load(std::memory_order_relaxed) >= 0 && countdown.fetch_sub(1) == 0;
 }
 
 }  // namespace

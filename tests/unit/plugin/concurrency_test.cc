@@ -49,6 +49,7 @@ TEST_F(Concurrency, ThreadsCompileAndRunWhileOthersDeleteAndDonate) {
   for (Buffer*& buffer : contested) upload(ones_, buffer);
   std::barrier together(kThreads);
   std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
   for (int number = 0; number < kThreads; ++number) {
     threads.emplace_back([&, number] {
       LoadedExecutable* own = nullptr;
