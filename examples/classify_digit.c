@@ -5,14 +5,7 @@
 #include "digits.h"
 
 static const char* const kDrawing[DIGITS_INPUT0_DIM0] = {
-    "  +##+  ",
-    " +#++#+ ",
-    "    +#  ",
-    "   ##+  ",
-    "    +#+ ",
-    "     +# ",
-    "  #++#+ ",
-    "  +##+  ",
+    "  +##+  ", " +#++#+ ", "    +#  ", "   ##+  ", "    +#+ ", "     +# ", "  #++#+ ", "  +##+  ",
 };
 
 int main(void) {

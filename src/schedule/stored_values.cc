@@ -61,15 +61,15 @@ class Chooser {
         stored_(function.size()),
         estimates_(function.size()),
         index_copies_(function.size(), 1),
-places_(function.size()) {}
+        places_(function.size()) {}
 
   std::vector<bool> choose() {
     if (reasons_ != nullptr) reasons_->assign(function_.size(), {});
     store_what_is_needed_in_memory();
     for (Value value = 0; value < function_.size(); ++value) {
-estimate(value);
-bound_index(value);
-}
+      estimate(value);
+      bound_index(value);
+    }
     for (Value value = function_.size(); value-- > 0;) decide(value);
     return std::move(stored_);
   }
@@ -200,18 +200,19 @@ bound_index(value);
   }
 
   void bound_index(Value value) {
-const Node& node = function_[value];
-int64_t& copies = index_copies_[value];
-for (Value operand : node.operands) {
-if (!stored_[operand]) copies = std::max(copies, index_copies_[operand]);
-}
-if (!node.is<Reshape>()) return;
-const Dims& shape = function_.type(node.operands[0]).shape;
-copies *= std::max<int64_t>(std::ssize(shape) - std::ranges::count(shape, 1), 1);
-if (copies > kMaxIndexCopies && !stored_[value]) set_stored(value, "it ends a long chain of reshapes");
-}
+    const Node& node = function_[value];
+    int64_t& copies = index_copies_[value];
+    for (Value operand : node.operands) {
+      if (!stored_[operand]) copies = std::max(copies, index_copies_[operand]);
+    }
+    if (!node.is<Reshape>()) return;
+    const Dims& shape = function_.type(node.operands[0]).shape;
+    copies *= std::max<int64_t>(std::ssize(shape) - std::ranges::count(shape, 1), 1);
+    if (copies > kMaxIndexCopies && !stored_[value])
+      set_stored(value, "it ends a long chain of reshapes");
+  }
 
-bool should_store(Value value) const {
+  bool should_store(Value value) const {
     const Places& places = places_[value];
     if (places.size() > kMaxPlaces) return !is_cheap(value) || estimates_[value].depth > 16;
     int64_t evaluations = 0;
@@ -275,7 +276,7 @@ bool should_store(Value value) const {
   std::vector<bool> stored_;
   std::vector<Estimate> estimates_;
   std::vector<int64_t> index_copies_;
-std::vector<Places> places_;
+  std::vector<Places> places_;
   uint32_t next_place_ = 0;
 };
 

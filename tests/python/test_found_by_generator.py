@@ -33,7 +33,7 @@ def test_the_last_of_overlapping_updates_wins():
 
 def test_a_long_chain_of_perfect_shuffles():
     def program(ops, x):
-        for _ in range(9):
+        for _ in range(40):
             x = ops.reshape(ops.transpose(x, (1, 0)), (3, 1024))
         return [x]
 

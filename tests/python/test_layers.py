@@ -24,3 +24,8 @@ def test_no_layer_includes_a_later_one():
 
 def test_only_the_code_generator_includes_llvm():
     assert [layer for layer in LAYERS if "llvm" in includes(layer)] == ["codegen"]
+
+
+def test_no_source_uses_a_table_that_a_failed_allocation_corrupts():
+    sources = [path for path in (ROOT / "src").rglob("*") if path.is_file()]
+    assert not [path for path in sources if "absl/container/flat_hash" in path.read_text()]
