@@ -4,13 +4,12 @@ import contextlib
 import functools
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeAlias
 
-import jax
 import ml_dtypes
 import numpy as np
-from jax._src import core
+from jax._src import config, mesh
 from jaxlib import _jax
 
 # An array as the bridge describes it: the FFI's number for its type, its shape, and its memory.
@@ -56,12 +55,19 @@ _DTYPES: dict[int, np.dtype[Any]] = {
 _NARROW_MASKS = {21: 0xF, 22: 0xF, 26: 0x3, 27: 0x3, 32: 0xF}
 
 
-def _outside_any_mesh() -> contextlib.AbstractContextManager[None]:
-    """A callback's arrays are on one device, whatever mesh the thread that runs it has set."""
-    if jax.sharding.get_abstract_mesh().empty:
-        return contextlib.nullcontext()
-    with core.take_current_trace():  # or `set_mesh` refuses inside an eager `shard_map`
-        return jax.set_mesh(None)
+@contextlib.contextmanager
+def _outside_any_mesh() -> Iterator[None]:
+    """A callback's arrays are on one device, whatever mesh the thread that runs it has set.
+
+    `jax.set_mesh` would do this, but refuses inside an eager `shard_map`.
+    """
+    abstract = config.abstract_mesh_context_manager.swap_local(mesh.empty_abstract_mesh)
+    concrete = config.device_context.swap_local(mesh.empty_concrete_mesh)
+    try:
+        yield
+    finally:
+        config.abstract_mesh_context_manager.set_local(abstract)
+        config.device_context.set_local(concrete)
 
 
 def _reporting_failure(call: _Trampoline) -> _Trampoline:

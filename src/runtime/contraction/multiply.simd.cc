@@ -71,7 +71,7 @@ template <Products kProducts, typename T>
     return sum + factor * right;
   } else {
     const Vector<uint32_t> left = Vector<uint32_t>{} + std::bit_cast<uint32_t>(factor);
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_same_v<T, float>) {  // NOLINT(bugprone-branch-clone)
       asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
     } else if constexpr (kProducts == Products::kFusedPairs) {
       asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
