@@ -79,7 +79,8 @@ def test_sixteen_threads_compile_run_delete_and_donate():
                 if number % 4 == 0:
                     contested[0] = same(victim)
                 elif number % 8 == 1:
-                    victim.delete()
+                    # jaxlib's arrays cannot be deleted during a call. concurrency_test.cc does that.
+                    double(victim).delete()
                 else:
                     assert_array_equal(double(victim), 2 * host)
             except (RuntimeError, ValueError) as error:
