@@ -8,12 +8,6 @@ namespace pronghorn::loops {
 
 using enum Primitive;
 
-namespace {
-
-bool is_power_of_two(int lanes) { return std::has_single_bit(static_cast<unsigned>(lanes)); }
-
-}  // namespace
-
 Index Addressing::set_lanes(int lanes) {
   lanes_ = lanes;
   lane_ = lanes > 1 ? std::optional(algebra_.variable(lanes)) : std::nullopt;
@@ -173,27 +167,6 @@ Ref Addressing::load_interleaved(uint32_t array, const Split& offset) {
   });
 }
 
-// The loads and shuffles for the other members of these records are the same ones.
-Ref Addressing::load_from_records(uint32_t array, const Split& offset) {
-  const int64_t member = (offset.uniform.constant % offset.step + offset.step) % offset.step;
-  const Index first = offset.uniform - member % lanes_;
-  const auto kept =
-      static_cast<int>(std::min<int64_t>(lanes_, offset.step - member / lanes_ * lanes_));
-  const auto [least, greatest] = algebra_.range(first);
-  if (least < 0 || greatest + offset.step * (lanes_ - 1) + kept > arrays_[array].size ||
-      2 * kept <= lanes_)
-    return kNoRef;
-  std::vector<Ref> rows;
-  for (int lane = 0; lane < lanes_; ++lane) {
-    // Only the last record may have no other after it.
-    const int count = lane + 1 < lanes_ ? lanes_ : kept;
-    const Ref row =
-        code_.load(pointer(array, first + offset.step * lane), arrays_[array].dtype, count);
-    rows.push_back(code_.shuffle(row, kNoRef, lanes_, [&](int i) { return i < count ? i : -1; }));
-  }
-  return transposed(std::move(rows))[member % lanes_];
-}
-
 Ref Addressing::load(uint32_t array, const Index& offset, std::optional<int> row) {
   const DType dtype = arrays_[array].dtype;
   const Split parts = split(offset);
@@ -213,8 +186,6 @@ Ref Addressing::load(uint32_t array, const Index& offset, std::optional<int> row
     }
     if (std::abs(parts.step) <= kMaxInterleave) {
       if (const Ref picked = load_interleaved(array, parts); picked != kNoRef) return picked;
-    } else if (parts.step > 0 && parts.step <= kMaxRecord && is_power_of_two(lanes_)) {
-      if (const Ref picked = load_from_records(array, parts); picked != kNoRef) return picked;
     }
   }
   Pointer at = pointer(array, parts.uniform);
@@ -258,7 +229,7 @@ size_t Addressing::store_neighbours(std::span<const PendingStore> stores) {
     members.push_back(next.value);
   }
   const auto count = static_cast<int>(std::min<int64_t>(std::ssize(members), lanes_));
-  if (is_power_of_two(lanes_) &&
+  if (std::has_single_bit(static_cast<unsigned>(lanes_)) &&
       (count == lanes_ || (count > kMaxInterleave && 2 * count > lanes_))) {
     members.resize(count);
     store_transposed(array, offset, std::move(members));

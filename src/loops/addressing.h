@@ -13,7 +13,7 @@ namespace pronghorn::loops {
 // The widest step between lanes that is served by whole-vector accesses and shuffles.
 inline constexpr int64_t kMaxInterleave = 4;
 
-// Longer steps, up to this one, are served by transposing a vector from each lane.
+// Stores with longer steps, up to this one, are transposed into a short vector for each lane.
 inline constexpr int64_t kMaxRecord = 8;
 
 // Turns indices into instructions, choosing for each access the cheapest form that its lanes allow.
@@ -70,7 +70,7 @@ class Addressing {
   Ref reversed(Ref vector);
   std::vector<Ref> transposed(std::vector<Ref> rows);
   Ref load_interleaved(uint32_t array, const Split& offset);
-  Ref load_from_records(uint32_t array, const Split& offset);
+
   void store_transposed(uint32_t array, const Split& offset, std::vector<Ref> members);
   size_t store_neighbours(std::span<const PendingStore> stores);
 

@@ -29,7 +29,7 @@ constexpr int64_t kBandRows = 8;
 // An array this large does not stay in the second cache.
 constexpr int64_t kStreamedBytes = 512 << 10;
 constexpr int64_t kCacheLine = 64;
-// Complex division keeps 12 values, and takes 365 us with four vectors of each and 248 with two.
+// Complex division keeps 12 values, and takes 365 us with four vectors of each and 248 with one.
 constexpr int64_t kFewValues = 8;
 
 constexpr int64_t kIrregular = int64_t{1} << 40;
@@ -205,7 +205,8 @@ class Chooser {
     for (const Access& access : accesses_) {
       const int64_t step = std::abs(access.steps[axis]);
       int64_t extra = (access.writes ? 3 : 1) * lanes + (step == kIrregular ? 3 : 0);
-      if (step <= kMaxRecord && lanes == width_ && heat_ != Heat::kCold) extra = 2 * halvings;
+      if (access.writes && step <= kMaxRecord && lanes == width_ && heat_ != Heat::kCold)
+        extra = 2 * halvings;
       if (step <= kMaxInterleave) extra = step > 1 ? 2 * step : step * 2 * (pieces - 1);
       const double share = access.is_reduction ? 1.0 / static_cast<double>(reduced_points()) : 1.0;
       total += steps * share * static_cast<double>(extra);
@@ -344,7 +345,7 @@ class Chooser {
     // Many values at once hide each other's latency, unless they come from long polynomials.
     const bool is_wide =
         live_values_ > kFewValues && !uses([](Primitive op, DType) { return is_elementary(op); });
-    return is_wide ? std::min<int64_t>(wanted, 2) : wanted;
+    return is_wide && cost_ > 64 ? 1 : wanted;
   }
 
   bool uses(absl::FunctionRef<bool(Primitive, DType)> is_wanted) const {

@@ -79,7 +79,7 @@ def test_sixteen_threads_compile_run_delete_and_donate():
                 if number % 4 == 0:
                     contested[0] = same(victim)
                 elif number % 8 == 1:
-                    # jaxlib's arrays cannot be deleted during a call. concurrency_test.cc does that.
+                    # Deleting an array in use races inside jaxlib; concurrency_test.cc covers it.
                     double(victim).delete()
                 else:
                     assert_array_equal(double(victim), 2 * host)
