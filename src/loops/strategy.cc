@@ -20,8 +20,9 @@ using Role = Nest::Role;
 // Instructions that unrolling may bring a nest up to, by heat.
 constexpr std::array<int64_t, 3> kUnrollBudgets = {12, 32, 64};
 // Waking a worker and moving its share of the data between caches costs about 3 microseconds.
-constexpr int64_t kCyclesWorthThreads = 30'000;
-constexpr int64_t kCyclesPerTask = 8'000;
+// Rounding 32,768 floats, of 16,000 cycles, takes 1.8 fewer on two threads.
+constexpr int64_t kCyclesWorthThreads = 14'000;
+constexpr int64_t kCyclesPerTask = 7'000;
 
 // Summing the columns of a matrix in memory runs at 35 GB/s one row at a time, 46 with 8, 42 with
 // 16 and 33 with 32 (two Zen 3 cores).
