@@ -20,7 +20,7 @@ using Role = Nest::Role;
 // Instructions that unrolling may bring a nest up to, by heat.
 constexpr std::array<int64_t, 3> kUnrollBudgets = {12, 32, 64};
 // Waking a worker and moving its share of the data between caches costs about 3 microseconds.
-// Rounding 32,768 floats, of 16,000 cycles, takes 1.8 fewer on two threads.
+// A call that rounds 32,768 floats, about 16,000 cycles, takes 12.1 us shared and 13.9 us alone.
 constexpr int64_t kCyclesWorthThreads = 14'000;
 constexpr int64_t kCyclesPerTask = 7'000;
 
@@ -30,7 +30,7 @@ constexpr int64_t kBandRows = 8;
 // An array this large does not stay in the second cache.
 constexpr int64_t kStreamedBytes = 512 << 10;
 constexpr int64_t kCacheLine = 64;
-// Complex division keeps 12 values, and takes 365 us with four vectors of each and 248 with one.
+// Complex division keeps more than this, and with four vectors of each half its code is spills.
 constexpr int64_t kFewValues = 8;
 
 constexpr int64_t kIrregular = int64_t{1} << 40;
