@@ -8,6 +8,9 @@ namespace pronghorn {
 // The vector instruction sets that code is generated for, narrowest first.
 enum class Isa : uint8_t { kSse4, kAvx2, kAvx512 };
 
+// Of every CPU that is tuned for.
+inline constexpr int64_t kCacheLine = 64;
+
 struct Target {
   Isa isa;
   std::string_view name;

@@ -18,13 +18,6 @@ std::string describe(const Starts& starts) {
                              : fmt::format(" on {} to {}", list(starts.axes), list(starts.limits));
 }
 
-std::string describe(const runtime::RoutineSpec& spec) {
-  static constexpr std::array kNames = {"sort",    "top_k",    "fft",         "contraction",
-                                        "foreign", "exchange", "device_index"};
-  const auto* foreign = std::get_if<runtime::ForeignSpec>(&spec);
-  return foreign != nullptr ? foreign->target : kNames[spec.index()];
-}
-
 std::string attributes(const Op& op) {
   return std::visit(
       Overloaded{
@@ -49,7 +42,7 @@ std::string attributes(const Op& op) {
                                c.reverse ? " reverse" : "");
           },
           [](const Reduce& r) { return list(r.axes) + (r.reorderable ? "" : " ordered"); },
-          [](const Library& l) { return describe(*l.spec); },
+          [](const Library& l) { return routine_name(*l.spec); },
           [](const Annotation& a) { return to_string(*a.note); },
           [](const Collective& c) { return to_string(*c.spec); },
           [](const Tiled& t) {
@@ -99,5 +92,13 @@ class Printer {
 }  // namespace
 
 std::string to_string(const Function& function) { return Printer().print(function); }
+
+std::string routine_name(const runtime::RoutineSpec& spec) {
+  static constexpr std::array kNames = {"sort", "top_k",    "fft",         "contraction",
+                                        "",     "exchange", "device_index"};
+  static_assert(kNames.size() == std::variant_size_v<runtime::RoutineSpec>);
+  const auto* foreign = std::get_if<runtime::ForeignSpec>(&spec);
+  return foreign != nullptr ? foreign->target : kNames[spec.index()];
+}
 
 }  // namespace pronghorn::graph

@@ -38,9 +38,8 @@ Values replay(Builder& builder, const Function& source, std::span<const Value> a
     } else if (!node.is<Result>()) {
       builder.set_location(node.location != 0 ? node.location : outer);
       const Values results = visit(value, look_up(node.operands));
-      const bool tuple = is_tuple(node.op);
-      PRONGHORN_CHECK(results.size() == (tuple ? node.result_count : 1));
-      std::ranges::copy(results, became.begin() + (tuple ? result_of(value, 0) : value));
+      PRONGHORN_CHECK(results.size() == (is_tuple(node.op) ? node.result_count : 1));
+      std::ranges::copy(results, became.begin() + first_result(source, value));
     }
   }
   builder.set_location(outer);

@@ -29,7 +29,6 @@ constexpr int64_t kCyclesPerTask = 7'000;
 constexpr int64_t kBandRows = 8;
 // An array this large does not stay in the second cache.
 constexpr int64_t kStreamedBytes = 512 << 10;
-constexpr int64_t kCacheLine = 64;
 // Complex division keeps more than this, and with four vectors of each half its code is spills.
 constexpr int64_t kFewValues = 8;
 

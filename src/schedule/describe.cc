@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/overloaded.h"
+#include "graph/printer.h"
 
 namespace pronghorn::schedule {
 namespace {
@@ -126,8 +127,7 @@ Description describe_routine(const Procedure& procedure, const Step& step,
       Overloaded{
           [&](const runtime::ContractionSpec& spec) { return describe_product(spec); },
           [&](const runtime::FftSpec& spec) { return named("fft", flops_of(spec, call)); },
-          [&](const runtime::ForeignSpec& spec) { return named(spec.target); },
-          [&](const auto& /*spec*/) { return named(routine_name(call.spec)); },
+          [&](const auto& /*spec*/) { return named(graph::routine_name(call.spec)); },
       },
       call.spec);
   for (size_t i = 0; i < step.arrays.size(); ++i) {

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "base/overloaded.h"
+#include "graph/printer.h"
 
 namespace pronghorn::schedule {
 namespace {
@@ -30,7 +29,7 @@ std::string describe(const Procedure& procedure, const Block& block) {
     text += std::visit(Overloaded{
                            [](const RunNest& run) { return to_string(run.nest); },
                            [](const RunRoutine& run) {
-                             std::string line(routine_name(run.call.spec));
+                             std::string line = graph::routine_name(run.call.spec);
                              for (const ArrayType& type : run.call.operands)
                                line += " " + to_string(type);
                              return line;
@@ -60,13 +59,6 @@ absl::InlinedVector<const Block*, 2> blocks_of(const Step& step) {
     for (const Block& branch : choose->branches) blocks.push_back(&branch);
   }
   return blocks;
-}
-
-std::string_view routine_name(const runtime::RoutineSpec& spec) {
-  static constexpr std::array kRoutines = {"sort",         "top_k",    "fft",         "contraction",
-                                           "foreign call", "exchange", "device_index"};
-  static_assert(kRoutines.size() == std::variant_size_v<runtime::RoutineSpec>);
-  return kRoutines[spec.index()];
 }
 
 std::string to_string(const Procedure& procedure) { return describe(procedure, procedure.body); }

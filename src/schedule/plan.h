@@ -74,7 +74,6 @@ struct Procedure {
 // The blocks directly inside a step.
 absl::InlinedVector<const Block*, 2> blocks_of(const Step& step);
 
-std::string_view routine_name(const runtime::RoutineSpec& spec);
 std::string to_string(const Procedure& procedure);
 
 }  // namespace pronghorn::schedule

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "graph/axis_rules.h"
 #include "graph/devices.h"
-#include "schedule/tiling/axis_rules.h"
 #include "sharding/factors.h"
 
 namespace pronghorn::sharding {
@@ -13,7 +13,6 @@ namespace {
 
 using namespace graph;
 using enum Factor::Kind;
-using schedule::AxisRule;
 
 class FactorFinder {
  public:
@@ -32,7 +31,7 @@ class FactorFinder {
  private:
   const Dims& shape(int array) const {
     if (array < result_) return function_.type(node_.operands[array]).shape;
-    return function_.type(is_tuple(node_.op) ? result_of(value_, array - result_) : value_).shape;
+    return function_.type(first_result(function_, value_) + array - result_).shape;
   }
   int64_t rank(int array) const { return std::ssize(shape(array)); }
 
@@ -45,8 +44,8 @@ class FactorFinder {
   // Returns the loop axes that have no rule.
   Dims add_axis_rules() {
     Dims others;
-    for (int64_t axis = 0; axis < schedule::count_loop_axes(function_, value_); ++axis) {
-      const std::optional<AxisRule> rule = schedule::axis_rule(function_, value_, axis);
+    for (int64_t axis = 0; axis < count_loop_axes(function_, value_); ++axis) {
+      const std::optional<AxisRule> rule = axis_rule(function_, value_, axis);
       if (!rule) {
         others.push_back(axis);
         continue;

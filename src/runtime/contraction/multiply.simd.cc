@@ -16,7 +16,6 @@ using namespace simd;
 
 constexpr int kMaxVectors = max_tile_vectors(kIsa);
 constexpr int kMaxRows = tile_rows(kIsa, 1);
-constexpr int64_t kCacheLine = 64;
 
 template <typename T>
 struct Product {

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "base/hash_map.h"
+#include "graph/axis_rules.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "schedule/stored_values.h"
-#include "schedule/tiling/axis_rules.h"
 
 namespace pronghorn::schedule {
 namespace {

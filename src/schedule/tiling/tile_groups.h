@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "schedule/tiling/axis_rules.h"
+#include "graph/axis_rules.h"
 #include "schedule/tiling/tile_size.h"
 
 namespace pronghorn::schedule {
@@ -11,7 +11,7 @@ namespace pronghorn::schedule {
 // An op that stores its results, with everything that is inlined into it.
 struct Stage {
   graph::Value node;
-  std::optional<AxisRule> rule;  // for the axis that it would be tiled along
+  std::optional<graph::AxisRule> rule;  // for the axis that it would be tiled along
 };
 
 // Stages that run together on each tile, or a single stage and a single tile.

@@ -1,11 +1,9 @@
-#include "schedule/tiling/axis_rules.h"
+#include "graph/axis_rules.h"
 
 #include <algorithm>
 
-namespace pronghorn::schedule {
+namespace pronghorn::graph {
 namespace {
-
-using namespace graph;
 
 // The axis of the source that the view's axis `v` sweeps once, in step with it.
 std::optional<int64_t> swept_axis(const AffineMap& map, const Starts& starts, Dims shape, int64_t v,
@@ -118,4 +116,4 @@ std::optional<AxisRule> axis_rule(const Function& function, Value value, int64_t
   return std::visit(Rules(function, value, axis), function[value].op);
 }
 
-}  // namespace pronghorn::schedule
+}  // namespace pronghorn::graph
