@@ -49,7 +49,11 @@ def from_function(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Pr
         keep_unused=True,
         donate_argnums=[i for i, leaf in enumerate(leaves) if leaf.donated],
     )
-    lowered = flat.trace(*traced.jaxpr.in_avals).lower(lowering_platforms=("cpu",))
+    # Since 0.12, JAX would turn the arrays that the function closes over into further inputs.
+    lowered = flat.trace(*traced.jaxpr.in_avals).lower(
+        lowering_platforms=("cpu",),
+        _private_parameters=mlir.LoweringParameters(hoist_constants_as_args=False),
+    )
     module = lowered.compiler_ir()
     if "jax.uses_shape_polymorphism" in module.operation.attributes:
         module = mlir.refine_polymorphic_shapes(module)

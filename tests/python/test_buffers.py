@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from jax.experimental.layout import Format, Layout
-from jax.sharding import SingleDeviceSharding
+from jax.sharding import make_single_device_sharding
 
 DTYPES = [bool, np.int8, np.uint16, np.float32, np.complex64, ml_dtypes.bfloat16]
 DTYPES += [ml_dtypes.int2, ml_dtypes.uint4, ml_dtypes.float4_e2m1fn, ml_dtypes.float8_e5m2]
@@ -32,7 +32,7 @@ def array_at(offset, size=64):
 
 
 def in_layout(*major_to_minor):
-    return Format(Layout(major_to_minor), SingleDeviceSharding(jax.devices()[0]))
+    return Format(Layout(major_to_minor), make_single_device_sharding(jax.devices()[0]))
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -109,7 +109,7 @@ def test_dlpack_copies_only_when_asked():
 
 @pytest.mark.parametrize("kind", ["pinned_host", "unpinned_host"])
 def test_host_memory_kinds(kind):
-    sharding = SingleDeviceSharding(jax.devices()[0], memory_kind=kind)
+    sharding = make_single_device_sharding(jax.devices()[0], memory_kind=kind)
     moved = jax.device_put(jnp.arange(5), sharding)
     assert moved.sharding.memory_kind == kind
     np.testing.assert_array_equal(moved, np.arange(5))

@@ -15,7 +15,7 @@ from typing import Any
 from pronghorn import units
 from pronghorn.cli import scripts
 from pronghorn.cli.terminal import Cell, Terminal, plain
-from pronghorn.inspection.comparison import Comparison, Row, Tolerance, total
+from pronghorn.inspection.compare.results import Comparison, Row, Tolerance, total
 from pronghorn.inspection.compilations import Interceptor, title
 
 EXAMPLES = f"""\
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
     @functools.cache
     def replayer() -> Any:
-        from pronghorn.inspection.replay import Replayer
+        from pronghorn.inspection.compare.replay import Replayer
 
         return Replayer(comparison)
 

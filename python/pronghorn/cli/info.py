@@ -11,7 +11,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from pronghorn import library_path, native, units
+from pronghorn import backend, library_path, native, units
 from pronghorn.cli.terminal import Terminal
 from pronghorn.errors import Error, first_line
 
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         plugin, problem = native.call("describe_plugin").value, None
     except Error as error:
         plugin, problem = {}, str(error)
-    is_off = os.environ.get("PRONGHORN") == "off"
+    is_off = backend.is_switched_off()
     why_not = "PRONGHORN=off is set" if is_off else problem or _why_jax_does_not_use_it()
     cpu, features = _describe_cpu()
     facts: dict[str, Any] = {
@@ -57,7 +57,10 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
         "jax_uses_pronghorn": why_not is None,
         "why_not": why_not,
     }
-    terminal.json(facts) if terminal.wants_json else _print(terminal, facts)
+    if terminal.wants_json:
+        terminal.json(facts)
+    else:
+        _print(terminal, facts)
     return 0 if why_not is None or is_off else 1
 
 
@@ -113,11 +116,11 @@ def _why_jax_does_not_use_it() -> str | None:
             client = jax.devices()[0].client
         except Exception as error:
             return f"JAX cannot start: {first_line(error)}"
-    if "pronghorn" in client.platform_version:
+    if backend.is_ours(client):
         return None
     if client.platform != "cpu":
         return f"its default backend is {client.platform}; JAX_PLATFORMS=cpu changes that"
     for warning in caught:
-        if "Pronghorn" in str(warning.message):
-            return str(warning.message).removeprefix("Pronghorn is off, because ")
+        if str(warning.message).startswith(backend.WARNING_PREFIX):
+            return str(warning.message).removeprefix(backend.WARNING_PREFIX)
     return f"JAX did not find it among the plugins installed for {sys.executable}"

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from pronghorn.cli import compare, compile, info, profile, run
+from pronghorn.cli import compare, compile, info, profile, run, scripts
 from pronghorn.cli.terminal import Terminal
 from pronghorn.errors import Error
 from pronghorn.inspection.script import INTERRUPTED
@@ -75,31 +75,9 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
     if not words or words[0] not in _COMMANDS:
         return parser.parse_args(words or ["--help"])
-    subparser = subparsers.choices[words[0]]
-    arguments = argparse.Namespace(command=words[0])
-    ours = words[1:]
-    if words[0] in ("compare", "profile"):
-        ours, arguments.script_arguments = _divide(subparser, ours)
-        return subparser.parse_args(ours, arguments)
-    return subparser.parse_intermixed_args(ours, arguments)
-
-
-def _divide(parser: argparse.ArgumentParser, words: list[str]) -> tuple[list[str], list[str]]:
-    """Our words and the script's. After the script only our options are ours, until `--`."""
-    options = parser._option_string_actions
-    ours: list[str] = []
-    script: list[str] = []  # its name, then its arguments
-    rest = iter(words)
-    for word in rest:
-        option = options.get(word.partition("=")[0] if word.startswith("--") else word)
-        if word == "--":
-            script += rest
-        elif option is not None and not (script and option.dest == "help"):
-            ours.append(word)
-            if option.nargs != 0 and "=" not in word and (value := next(rest, None)) is not None:
-                ours.append(value)
-        elif word.startswith("-") and not script:
-            parser.error(f"unrecognized arguments: {word}")
-        else:
-            script.append(word)
-    return [*ours, *(["--", script[0]] if script else [])], script[1:]
+    name, *rest = words
+    subparser = subparsers.choices[name]
+    subparser.set_defaults(command=name)
+    if _COMMANDS[name] in (compare, profile):
+        return scripts.parse(subparser, rest)
+    return subparser.parse_intermixed_args(rest)

@@ -13,10 +13,11 @@ from pronghorn import native, units
 from pronghorn.cli import scripts
 from pronghorn.cli.terminal import Terminal
 from pronghorn.errors import Error
-from pronghorn.inspection import page
 from pronghorn.inspection.compilations import title
-from pronghorn.inspection.profile import Limits, Profile, summarize
-from pronghorn.inspection.sampling import Recorder
+from pronghorn.inspection.profile import page
+from pronghorn.inspection.profile.results import Limits, Profile
+from pronghorn.inspection.profile.sampling import Recorder
+from pronghorn.inspection.profile.summary import summarize
 
 EXAMPLES = f"""\
 {scripts.ABOUT_ARGUMENTS}
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     scripts.require_pronghorn()
-    arguments.script.stat()
+    arguments.script.stat()  # a mistyped name must not leave the page's folder behind
     path = _writable(arguments.page)
     recorder = Recorder()
     with terminal.progress(lambda: f"profiling {arguments.script.name}"):
@@ -94,20 +95,18 @@ def _print(terminal: Terminal, profile: Profile, limit: int | None) -> None:
 
 
 def _print_lines(terminal: Terminal, profile: Profile, limit: int | None) -> None:
-    rows = [
-        (
-            str(line.place),
-            units.seconds(line.compiled_seconds) if line.compiled_seconds else "",
-            units.percent(line.compiled_seconds, profile.run_seconds)
-            if line.compiled_seconds
-            else "",
-            units.seconds(line.wall_seconds) if line.wall_seconds else "",
-            line.source[: _SOURCE_WIDTH - 3] + "..."
-            if len(line.source) > _SOURCE_WIDTH
-            else line.source,
+    rows = []
+    for line in profile.lines if limit is None else profile.top_lines(limit):
+        compiled, wall, source = line.compiled_seconds, line.wall_seconds, line.source
+        rows.append(
+            (
+                str(line.place),
+                units.seconds(compiled) if compiled else "",
+                units.percent(compiled, profile.run_seconds) if compiled else "",
+                units.seconds(wall) if wall else "",
+                source if len(source) <= _SOURCE_WIDTH else f"{source[: _SOURCE_WIDTH - 3]}...",
+            )
         )
-        for line in (profile.lines if limit is None else profile.top_lines(limit))
-    ]
     _section(terminal, ["line", ">compiled", ">share", ">wall", "source"], rows)
 
 

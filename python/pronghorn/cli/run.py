@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     # Not at the top: `compare` and `profile` must leave NumPy for the script to import.
-    from pronghorn import array_files
-    from pronghorn.execution import Execution
+    from pronghorn.cli import array_files
+    from pronghorn.cli.execution import Execution
 
     inputs = [named for path in arguments.inputs for named in array_files.read(path)]
     with terminal.native_work(f"running {arguments.program}"), about(arguments.program):

@@ -2,13 +2,12 @@
 
 import argparse
 import contextlib
-import os
 import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from pronghorn import native
+from pronghorn import backend, native
 from pronghorn.errors import Error
 from pronghorn.inspection.compilations import Interceptor
 from pronghorn.inspection.script import INTERRUPTED, run_script
@@ -24,8 +23,30 @@ def add_arguments(parser: argparse.ArgumentParser, options: str) -> None:
     parser.add_argument("--all", action="store_true", help="print every row, not just the top ones")
 
 
+def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """After the script only our options are ours, until `--`."""
+    options = parser._option_string_actions
+    ours: list[str] = []
+    script: list[str] = []  # its name, then its arguments
+    rest = iter(words)
+    for word in rest:
+        option = options.get(word.partition("=")[0] if word.startswith("--") else word)
+        if word == "--":
+            script += rest
+        elif option is not None and not (script and option.dest == "help"):
+            ours.append(word)
+            if option.nargs != 0 and "=" not in word and (value := next(rest, None)) is not None:
+                ours.append(value)
+        elif word.startswith("-") and not script:
+            parser.error(f"unrecognized arguments: {word}")
+        else:
+            script.append(word)
+    arguments = argparse.Namespace(script_arguments=script[1:])
+    return parser.parse_args([*ours, "--", script[0]] if script else ours, arguments)
+
+
 def require_pronghorn() -> None:
-    if os.environ.get("PRONGHORN") == "off":
+    if backend.is_switched_off():
         raise Error("PRONGHORN=off is set, so JAX would not use Pronghorn")
     native.load()
 

@@ -1,6 +1,7 @@
 """Takes over JAX's calls to its backend's compiler."""
 
 import contextvars
+import inspect
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pronghorn.arrays import type_text
+from pronghorn.backend import is_ours
 from pronghorn.inspection.places import Place, innermost_of_user
 
 
@@ -72,6 +74,7 @@ class Interceptor:
         traceback_util.register_exclusion(str(Path(__file__).parents[1]))
         from_hlo = pxla.UnloadedMeshExecutable.from_hlo
         compile_as_usual = compiler.compile_or_get_cached
+        signature = inspect.signature(compile_as_usual)
         arguments_info: contextvars.ContextVar[Any] = contextvars.ContextVar("arguments_info")
 
         def from_hlo_noting_arguments(*args: Any, **kwargs: Any) -> Any:
@@ -82,10 +85,13 @@ class Interceptor:
                 arguments_info.reset(token)
 
         def compile_watched(backend: Any, module: Any, *rest: Any, **named: Any) -> Any:
-            if "pronghorn" not in backend.platform_version:
+            if not is_ours(backend):
                 self.other_backends.add(f"XLA:{backend.platform.upper()}")
                 return compile_as_usual(backend, module, *rest, **named)
-            _, options, callbacks, devices = rest[:4]
+            # By name, since their order depends on JAX's version.
+            given = signature.bind(backend, module, *rest, **named).arguments
+            options, callbacks = given["compile_options"], given["host_callbacks"]
+            devices = given["executable_devices"]
             compilation = _describe(module, arguments_info.get(None))
             compilation.devices = len(devices.addressable_device_list)
             return self._handle(Request(compilation, backend, module, devices, options, callbacks))
@@ -110,6 +116,5 @@ def _describe(module: Any, info: Any) -> Compilation:
 def _type_of(aval: Any) -> str:
     if not hasattr(aval, "shape"):
         return str(aval)
-    return ("weak " if getattr(aval, "weak_type", False) else "") + type_text(
-        aval.dtype, aval.shape
-    )
+    text = type_text(aval.dtype, aval.shape)
+    return f"weak {text}" if getattr(aval, "weak_type", False) else text

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from pronghorn.inspection import difference
+from pronghorn.inspection.compare import difference
 
 
 def by_name(report):
@@ -159,7 +159,7 @@ def test_several_devices_and_a_layout(pronghorn, write):
             return x + 1
 
         gram(x), total(x)
-        columns = Format(Layout((1, 0)), jax.sharding.SingleDeviceSharding(jax.devices()[0]))
+        columns = Format(Layout((1, 0)), jax.sharding.make_single_device_sharding(jax.devices()[0]))
         jax.jit(by_columns, in_shardings=columns)(np.arange(6).reshape(2, 3))
     """
     script = write("a.py", source)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from jax import P, lax
 from jax.experimental.custom_partitioning import custom_partitioning
-from jax.experimental.shard_alike import shard_alike
 from jax.sharding import AxisType, Mesh
 from ops.oracle import whole_numbers
 
@@ -57,19 +56,25 @@ PROGRAMS = {
         lambda a: a + jax.random.randint(jax.random.key(0), a.shape, 0, 9),
         (A, P("y", "x")),
     ),
-    "alike": (lambda a: shard_alike(a, jnp.zeros(a.shape))[1], (A, P("x", "y"))),
 }
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_values_and_shardings_are_xlas(name):
-    function, *arguments = PROGRAMS[name]
-
+def assert_as_on_xla(function, *arguments):
     def run(client):
         on = mesh(client, x=4, y=2)
         return jax.jit(function)(*(put(x, on, *spec) for x, spec in arguments))
 
     assert_same_pieces(run(ours()), run(xla()))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_values_and_shardings_are_xlas(name):
+    assert_as_on_xla(*PROGRAMS[name])
+
+
+def test_a_sharding_group():
+    alike = pytest.importorskip("jax.experimental.shard_alike", reason="JAX 0.12 has removed it")
+    assert_as_on_xla(lambda a: alike.shard_alike(a, jnp.zeros(a.shape))[1], (A, P("x", "y")))
 
 
 def test_every_sharding_converts_to_every_other():

@@ -1,13 +1,14 @@
-"""The `jax_plugins` entry point, which makes Pronghorn JAX's "cpu" backend."""
+"""Loads the plugin, and makes its clients with JAX's settings."""
 
 import atexit
 import os
 import re
 import socket
-import warnings
 
-from jax._src import distributed, xla_bridge
-from jaxlib import _profiler, utils, xla_client  # type: ignore[attr-defined]
+from jax._src.distributed import global_state as job
+from jax._src.xla_bridge import _make_transfer_server_factory, num_cpu_devices
+from jaxlib import xla_client
+from jaxlib.utils import absl_set_min_log_level  # type: ignore[import-not-found]
 
 from pronghorn import library_path
 
@@ -16,46 +17,30 @@ _PLUGIN_NAME = "pronghorn"
 _ERRORS_ONLY = 2
 
 
-def initialize() -> None:
-    """Called by JAX before it makes its first backend."""
-    if os.environ.get("PRONGHORN") == "off":
-        return
-    try:
-        from pronghorn import foreign, fork, jax_gaps, partitioning
-
-        api = xla_client.load_pjrt_plugin_dynamically(_PLUGIN_NAME, str(library_path()))
-        xla_client.initialize_pjrt_plugin(_PLUGIN_NAME)
-        foreign.connect(api)
-        partitioning.connect()
-        _profiler.register_plugin_profiler(api)
-        jax_gaps.close()
-        fork.support_children(_make_client)
-    except Exception as error:
-        reason = f"it could not be loaded ({error})"
-        message = f"Pronghorn is off, because {reason}. JAX is running on XLA:CPU."
-        warnings.warn(message, RuntimeWarning, stacklevel=1)
-        return
-    xla_bridge.register_backend_factory("cpu", _make_client, fail_quietly=False)
+def load_plugin() -> object:
+    """Returns the plugin's table of functions, once jaxlib has shown that it can use them."""
+    api = xla_client.load_pjrt_plugin_dynamically(_PLUGIN_NAME, str(library_path()))
+    xla_client.initialize_pjrt_plugin(_PLUGIN_NAME)
+    xla_client.make_c_api_client(_PLUGIN_NAME, {}, None, None)
+    return api
 
 
-def _make_client() -> xla_client.Client:
-    # Read here and not in `initialize`: these settings may change until a backend is made.
+def make() -> xla_client.Client:
     options: dict[str, str | int] = {"cpu_device_count": _wanted_devices()}
-    job = distributed.global_state
     if job.client is not None and job.num_processes > 1:
         options["node_id"] = job.process_id
         options["num_nodes"] = job.num_processes
         options["address"] = _address_towards(job.coordinator_address or "")
         # jaxlib watches the coordinator for a plugin, and warns when JAX leaves the job at exit.
-        atexit.register(utils.absl_set_min_log_level, _ERRORS_ONLY)
+        atexit.register(absl_set_min_log_level, _ERRORS_ONLY)
     client: xla_client.Client = xla_client.make_c_api_client(
-        _PLUGIN_NAME, options, job.client, xla_bridge._make_transfer_server_factory()
+        _PLUGIN_NAME, options, job.client, _make_transfer_server_factory()
     )
     return client
 
 
 def _wanted_devices() -> int:
-    configured: int = xla_bridge.num_cpu_devices.value
+    configured: int = num_cpu_devices.value
     if configured >= 0:
         return configured
     flags = os.environ.get("XLA_FLAGS", "")

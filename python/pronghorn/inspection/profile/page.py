@@ -10,7 +10,7 @@ from typing import Any
 
 from pronghorn import units
 from pronghorn.inspection.places import Place
-from pronghorn.inspection.profile import Kernel, Line, Profile
+from pronghorn.inspection.profile.results import Kernel, Line, Profile
 
 # A longer file is shown only around the lines that took time.
 _WHOLE_FILE_LINES = 200

@@ -10,8 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-from jax._src import custom_partitioning
+from jax._src.custom_partitioning import _custom_partitioning_partition
 from jaxlib import _jax, xla_client
+from jaxlib.xla_client import HloSharding, Shape, encode_inspect_sharding_callback
 
 from pronghorn import _bridge
 
@@ -23,15 +24,16 @@ _inspectors: weakref.WeakValueDictionary[bytes, Callable[..., Any]] = weakref.We
 
 
 def connect() -> None:
-    encode = xla_client.encode_inspect_sharding_callback
-
-    def encode_and_remember(callback: Callable[..., Any]) -> bytes:
-        key: bytes = encode(callback)
-        _inspectors[key] = callback
-        return key
-
-    xla_client.encode_inspect_sharding_callback = encode_and_remember
     _bridge.register_untyped_target("pronghorn.partition", jax.ffi.pycapsule(_respond))
+
+
+def _encode_and_remember(callback: Callable[..., Any]) -> bytes:
+    key: bytes = encode_inspect_sharding_callback(callback)
+    _inspectors[key] = callback
+    return key
+
+
+PATCHES = [(xla_client, "encode_inspect_sharding_callback", _encode_and_remember)]
 
 
 @ctypes.CFUNCTYPE(None, ctypes.c_char_p, _Answer, ctypes.c_void_p)  # type: ignore[untyped-decorator]
@@ -47,17 +49,17 @@ def _respond(question: bytes, answer: Callable[..., None], state: int) -> None:
 def _answers(target: str, config: str, operand_count: str, *arrays: str) -> list[bytes]:
     key, count = bytes.fromhex(config), int(operand_count)
     types, texts = zip(*(array.split(" ", 1) for array in arrays), strict=True)
-    shardings = [xla_client.HloSharding.from_string(text) for text in texts]
+    shardings = [HloSharding.from_string(text) for text in texts]
     if target == "InspectSharding":
         _inspectors[key](shardings[0])
         return []
 
-    shapes = [xla_client.Shape(text.replace("bool", "pred")) for text in types]
+    shapes = [Shape(text.replace("bool", "pred")) for text in types]
     result, result_sharding = shapes[count], shardings[count]
     if is_tuple := len(shapes) > count + 1:
-        result = xla_client.Shape.tuple_shape(shapes[count:])
-        result_sharding = xla_client.HloSharding.tuple_sharding(result, shardings[count:])
-    module, wanted, given = custom_partitioning._custom_partitioning_partition(
+        result = Shape.tuple_shape(shapes[count:])
+        result_sharding = HloSharding.tuple_sharding(result, shardings[count:])
+    module, wanted, given = _custom_partitioning_partition(
         shapes[:count], shardings[:count], result, result_sharding, key
     )
     program = _jax.mlir.serialize_portable_artifact(module, _STABLEHLO_VERSION, True)

@@ -55,7 +55,10 @@ def write(path: Path, arrays: list[Values]) -> None:
     """An earlier file stays until the new one is whole."""
 
     def save(file: IO[bytes]) -> None:
-        np.save(file, arrays[0]) if path.suffix == ".npy" else np.savez(file, *arrays)
+        if path.suffix == ".npy":
+            np.save(file, arrays[0])
+        else:
+            np.savez(file, *arrays)
 
     if path.exists() and not path.is_file():  # a device or a pipe, in which NumPy cannot seek
         save(contents := io.BytesIO())

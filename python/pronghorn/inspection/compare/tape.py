@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pronghorn.callbacks import Buffer
+from pronghorn.backend.callbacks import Buffer
 
 _Callback = Callable[..., Any]
 # Devices call in any order, but none is ever far ahead of another.

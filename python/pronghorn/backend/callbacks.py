@@ -1,15 +1,15 @@
 """Calls JAX's Python callbacks with the arrays of a running program."""
 
-import contextlib
 import functools
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import ml_dtypes
 import numpy as np
-from jax._src import config, mesh
+from jax._src.mesh import empty_abstract_mesh, empty_concrete_mesh, use_abstract_mesh
+from jax._src.sharding_impls import _internal_use_concrete_mesh as use_concrete_mesh
 from jaxlib import _jax
 
 # An array as the bridge describes it: the FFI's number for its type, its shape, and its memory.
@@ -55,21 +55,6 @@ _DTYPES: dict[int, np.dtype[Any]] = {
 _NARROW_MASKS = {21: 0xF, 22: 0xF, 26: 0x3, 27: 0x3, 32: 0xF}
 
 
-@contextlib.contextmanager
-def _outside_any_mesh() -> Iterator[None]:
-    """A callback's arrays are on one device, whatever mesh the thread that runs it has set.
-
-    `jax.set_mesh` would do this, but refuses inside an eager `shard_map`.
-    """
-    abstract = config.abstract_mesh_context_manager.swap_local(mesh.empty_abstract_mesh)
-    concrete = config.device_context.swap_local(mesh.empty_concrete_mesh)
-    try:
-        yield
-    finally:
-        config.abstract_mesh_context_manager.set_local(abstract)
-        config.device_context.set_local(concrete)
-
-
 def _reporting_failure(call: _Trampoline) -> _Trampoline:
     """Return what went wrong, but raise the likes of KeyboardInterrupt, which stop the program."""
 
@@ -78,7 +63,9 @@ def _reporting_failure(call: _Trampoline) -> _Trampoline:
         callback: _Callback, operands: Sequence[_Array], results: Sequence[_Array]
     ) -> bytes | None:
         try:
-            with _outside_any_mesh():
+            # Its arrays are on one device, whatever mesh this thread has set. `jax.set_mesh` would
+            # say so, but refuses inside an eager `shard_map`.
+            with use_abstract_mesh(empty_abstract_mesh), use_concrete_mesh(empty_concrete_mesh):
                 call(callback, operands, results)
             for number, _, memory in results:
                 if number in _NARROW_MASKS:

@@ -5,6 +5,7 @@ The script sees only Pronghorn's results, so a difference never carries over to 
 
 import contextlib
 import functools
+import inspect
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,10 +18,10 @@ from jax._src.interpreters import pxla
 from jaxlib import xla_client
 
 from pronghorn.errors import first_line
-from pronghorn.inspection import difference
-from pronghorn.inspection.comparison import Comparison, Row, Times
+from pronghorn.inspection.compare import difference
+from pronghorn.inspection.compare.results import Comparison, Row, Times
+from pronghorn.inspection.compare.tape import Tape
 from pronghorn.inspection.compilations import Request
-from pronghorn.inspection.tape import Tape
 
 
 class Replayer:
@@ -31,12 +32,13 @@ class Replayer:
         pjit._get_fastpath_data = lambda *args, **kwargs: None
         pxla.MeshExecutable.create_cpp_call = lambda *args, **kwargs: None  # type: ignore[method-assign]
         initialize = pxla.ExecuteReplicated.__init__
+        signature = inspect.signature(initialize)
 
-        def initialize_with_twin(call: Any, executable: Any, *rest: Any) -> None:
-            initialize(call, executable, *rest)
-            effects = rest[4]  # those that are not ordered
-            if twin := self._twins.get(id(executable)):
+        def initialize_with_twin(call: Any, *args: Any, **kwargs: Any) -> None:
+            initialize(call, *args, **kwargs)
+            if twin := self._twins.get(id(call.xla_executable)):
                 call.xla_executable = twin
+                effects = signature.bind(call, *args, **kwargs).arguments["unordered_effects"]
                 if any(isinstance(effect, ffi.FfiEffect) for effect in effects):
                     twin.refusal = "it makes an FFI call that has side effects"
 
@@ -88,6 +90,9 @@ class _Twin:
             self.refusal = f"XLA could not compile it: {first_line(error)}"
         comparison.add(self._function, row)
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.ours, name)
+
     def _record(self, index: int, callback: Callable[..., Any], *arguments: Any) -> Any:
         if not self._tapes:  # someone has called the executable itself
             return callback(*arguments)
@@ -124,7 +129,7 @@ class _Twin:
     def _pieces(self, protos: Any, i: int, shape: Sequence[int]) -> tuple[Any, list[Any]]:
         """How XLA shards an array, and the part of it that each device holds."""
         if len(self._devices) == 1:
-            return jax.sharding.SingleDeviceSharding(self._devices[0]), [...]
+            return jax.sharding.make_single_device_sharding(self._devices[0]), [...]
         if protos is None or 0 in shape:
             sharding = sharding_impls.GSPMDSharding.get_replicated(self._devices)
         else:

@@ -1,4 +1,4 @@
-"""Runs one StableHLO program on NumPy arrays, with JAX only if it needs LAPACK."""
+"""Runs one StableHLO program on NumPy arrays, with JAX only if it calls jaxlib's handlers."""
 
 import struct
 import time
@@ -6,8 +6,8 @@ import time
 import numpy as np
 
 from pronghorn import native
-from pronghorn.array_files import Values, dtype_of
 from pronghorn.arrays import read_arrays
+from pronghorn.cli.array_files import Values, dtype_of
 from pronghorn.errors import Error
 from pronghorn.programs import Program
 
@@ -16,8 +16,8 @@ class Execution:
     def __init__(self, program: Program) -> None:
         if b"xla_ffi_python_cpu_callback" in program.stablehlo:
             raise Error("xla_ffi_python_cpu_callback needs a Python callback, which no file holds")
-        if b"lapack_" in program.stablehlo:
-            _register_lapack()
+        if b"_ffi" in program.stablehlo:  # as in lapack_sgetrf_ffi
+            _register_jaxlibs_handlers()
         start = time.perf_counter()
         signature = native.call("load_program", program.stablehlo).value
         self.compile_seconds = time.perf_counter() - start
@@ -43,7 +43,7 @@ def _bytes_of(value: Values) -> Values:
     return value.reshape(-1).view(np.uint8)
 
 
-def _register_lapack() -> None:
+def _register_jaxlibs_handlers() -> None:
     import jax
     from jaxlib.cpu import _lapack
 

@@ -1,0 +1,1 @@
+"""Runs each compiled call again on XLA:CPU, for `pronghorn compare`."""
