@@ -139,6 +139,43 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(DescribeRun, describe_run,
                                   .Ctx<ffi::ThreadPool>()
                                   .Ret<ffi::Buffer<ffi::S32>>());
 
+#if XLA_FFI_API_MINOR >= 6
+namespace {
+
+struct Absent {
+  using CExtension = XLA_FFI_Extension;
+  using Type = bool;
+
+  static constexpr auto kName = "Absent";
+  static constexpr int64_t kExtensionType = 1;
+  static constexpr int32_t kMajorVersion = 0;
+  static constexpr int32_t kMinorVersion = 0;
+
+  static bool Create(const XLA_FFI_Api* /*api*/, const CExtension* /*extension*/) { return true; }
+};
+
+ffi::Error use_later_services(ffi::Context context, ffi::LogicalDeviceInfo device,
+                              ffi::Dictionary options, IntResult out) {
+  const int32_t answers[] = {device.replica_id,
+                             device.replica_count,
+                             device.partition_id,
+                             device.partition_count,
+                             static_cast<int32_t>(options.size()),
+                             context.get<ffi::Extension<Absent>>().has_value()};
+  std::ranges::copy(answers, out->typed_data());
+  return ffi::Error::Success();
+}
+
+}  // namespace
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(UseLaterServices, use_later_services,
+                              ffi::Ffi::Bind()
+                                  .Ctx()
+                                  .Ctx<ffi::LogicalDeviceInfo>()
+                                  .Ctx<ffi::CustomOptions>()
+                                  .Ret<ffi::Buffer<ffi::S32>>());
+#endif
+
 extern "C" {
 
 ffi::TypeId* CounterTypeId() { return &Counter::id; }

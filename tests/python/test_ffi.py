@@ -14,17 +14,25 @@ from jax import ShapeDtypeStruct
 from jax.errors import JaxRuntimeError
 from jax.ffi import ffi_call, pycapsule, register_ffi_target
 
-ROOT = Path(__file__).parents[2]
+SOURCE = Path(__file__).parents[1] / "ffi/handlers.cc"
 FLOAT, INT = ShapeDtypeStruct((), np.float32), ShapeDtypeStruct((), np.int32)
 TYPED = ["PrintAttributes", "CopyBytes", "DoubleInPlace", "Refuse", "ReverseThroughScratch"]
 TYPED += ["RootsInTasks", "DescribeRun"]
 UNTYPED = ["SumAndDifference", "CheckedNegate", "ParseOpaque"]
 
 
+@pytest.fixture(scope="module")
+def library_file(tmp_path_factory):
+    """Built for the running jaxlib's version of the FFI."""
+    file = tmp_path_factory.mktemp("ffi") / "handlers.so"
+    flags = ["-std=c++20", "-shared", "-fPIC", "-isystem", jax.ffi.include_dir()]
+    subprocess.run(["c++", *flags, SOURCE, "-o", file], check=True)
+    return file
+
+
 @pytest.fixture(scope="module", autouse=True)
-def library():
-    subprocess.run([ROOT / "dev", "build", "test_handlers"], check=True)
-    library = ctypes.CDLL(ROOT / "build/dev/tests/libtest_handlers.so")
+def library(library_file):
+    library = ctypes.CDLL(library_file)
     for name in TYPED + UNTYPED:
         register_ffi_target(name, pycapsule(library[name]), api_version=int(name in TYPED))
     library.CounterTypeId.restype = library.CounterTypeInfo.restype = ctypes.c_void_p
@@ -120,6 +128,23 @@ def test_each_run_has_its_own_id():
     assert first != second
     assert device == 0
     assert threads >= 1
+
+
+def test_the_services_of_later_versions(library, library_file, run_script):
+    if not hasattr(library, "UseLaterServices"):
+        pytest.skip("this jaxlib's FFI is older than 0.6")
+    script = f"""
+        import ctypes, jax, numpy as np
+        handler = ctypes.CDLL({str(library_file)!r}).UseLaterServices
+        jax.ffi.register_ffi_target("Ask", jax.ffi.pycapsule(handler))
+        ask = jax.ffi.ffi_call("Ask", jax.ShapeDtypeStruct((1, 6), np.int32))
+        mesh = jax.sharding.Mesh(jax.devices()[:0:-1], "x")
+        each = jax.shard_map(ask, mesh=mesh, in_specs=(), out_specs=jax.P("x"), check_vma=False)
+        print(jax.jit(each)().tolist())
+    """
+    answers = run_script(script, JAX_NUM_CPU_DEVICES="3").stdout
+    # Replica and count, partition and count, custom options, and whether an extension was found.
+    assert answers == "[[0, 1, 0, 2, 0, 0], [0, 1, 1, 2, 0, 0]]\n"
 
 
 def test_untyped_calls_in_each_convention():
