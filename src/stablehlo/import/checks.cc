@@ -72,9 +72,9 @@ Tensors lower_shape_assertion(Instruction& op) {
   for (size_t i = 0; i < std::min<size_t>(op.operands_from(1).size(), kMaxRank); ++i) {
     const std::string field = fmt::format("{{{}}}", i);
     const std::optional<Dims> value = known_integers(op.operand(i + 1));
-    const size_t position = message.find(field);
-    if (value && value->size() == 1 && position != std::string::npos) {
-      message.replace(position, field.size(), std::to_string(value->front()));
+    if (!value || value->size() != 1) continue;
+    for (size_t at = 0; (at = message.find(field, at)) != std::string::npos; ++at) {
+      message.replace(at, field.size(), std::to_string(value->front()));
     }
   }
   const std::optional<Dims> holds = known_integers(convert(op.operand(0), DType::kS32));

@@ -100,7 +100,10 @@ Region Scope::finish(std::span<const Tensor> results) {
 Importer::Importer(const Program& program, ShardingReader& shardings)
     : program_(program), shardings_(shardings), bindings_(program.value_types.size()) {
   for (const Operation& op : program.module.regions[0].operations) {
-    if (op.name == "stablehlo.func") functions_[op.attributes.text("sym_name")] = {&op};
+    if (op.name != "stablehlo.func") continue;
+    const std::string_view name = op.attributes.text("sym_name");
+    require(functions_.try_emplace(name, Function{&op}).second,
+            "function '{}' is defined again at {}", name, program.locations[op.location]);
   }
 }
 

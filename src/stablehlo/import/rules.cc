@@ -8,6 +8,14 @@
 #include "stablehlo/import/quantized.h"
 
 namespace pronghorn::stablehlo {
+namespace {
+
+Tensors lower_plain(Instruction& op) {
+  check_constraints(op);
+  return rule_for(op.syntax().name)(op);
+}
+
+}  // namespace
 
 Lowering rule_for(std::string_view op_name) {
   // Never destroyed, because another thread may be compiling while the process exits.
@@ -49,7 +57,6 @@ bool has_rule(Rules family, std::string_view op_name) {
 
 Tensors lower_instruction(Instruction& op) {
   const std::string_view name = op.syntax().name;
-  const Lowering lower = rule_for(name);
   bool is_bounded = false;
   bool is_quantized = false;
   for (const Leaves& leaves : {op.declared_operands(), op.declared_results()}) {
@@ -58,16 +65,15 @@ Tensors lower_instruction(Instruction& op) {
       is_quantized |= leaf->quantization != nullptr;
     }
   }
-  if (!is_bounded && !is_quantized) check_constraints(op);
   // Control flow passes values on, whatever they consist of.
   if ((!is_bounded && !is_quantized) || has_rule(control_flow_rules(), name) ||
       name == "stablehlo.composite") {
-    return lower(op);
+    return lower_plain(op);
   }
   if (is_bounded && is_quantized) {
     fail(Code::kUnimplemented, "quantized types with bounded dynamic shapes are not supported");
   }
-  return is_bounded ? lower_bounded(op, lower) : lower_quantized(op, lower);
+  return is_bounded ? lower_bounded(op, lower_plain) : lower_quantized(op, lower_plain);
 }
 
 }  // namespace pronghorn::stablehlo

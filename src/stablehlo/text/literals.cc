@@ -22,14 +22,25 @@ std::optional<uint64_t> parse_unsigned(std::string_view digits) {
   return error == std::errc() && last == end ? std::optional(value) : std::nullopt;
 }
 
+// For a number that no double holds, which is far from 1 on one side or the other.
+bool is_below_one(std::string_view digits) {
+  const std::string_view mantissa = digits.substr(0, digits.find_first_of("eE"));
+  const auto point = static_cast<double>(std::min(mantissa.find('.'), mantissa.size()));
+  const auto first_digit = static_cast<double>(mantissa.find_first_not_of("0."));
+  double exponent = 0;
+  for (char c : digits.substr(mantissa.size())) {
+    if (c >= '0' && c <= '9') exponent = 10 * exponent + (c - '0');
+  }
+  return point + (contains(digits, '-') ? -exponent : exponent) < first_digit;
+}
+
 std::optional<double> parse_double(std::string_view digits) {
   const char* const end = digits.data() + digits.size();
   double value = 0;
   const auto [last, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
   if (error == std::errc::invalid_argument || last != end) return std::nullopt;
   if (error == std::errc()) return value;
-  const bool is_tiny = digits.find('-') != std::string_view::npos || digits.starts_with("0.");
-  return is_tiny ? 0 : std::numeric_limits<double>::infinity();
+  return is_below_one(digits) ? 0 : std::numeric_limits<double>::infinity();
 }
 
 // Rounds to the nearest, and ties to even. Magnitudes rise with their bits, so it can search.

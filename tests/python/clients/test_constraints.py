@@ -11,6 +11,7 @@ TYPES = {
     "s": "f32", "v": "3xf32", "one": "1xf32", "m": "3x3xf32", "wide": "3x3xf64", "i": "i32",
     "l": "i64", "p": "i1", "iv": "3xi32", "at": "2x1xi32", "long": "3000000000xi8",
     "cube": "2x3x3xf32", "bar": "1x3x3xf32", "hall": "8388608x8388608xf32",
+    "q": "3x!quant.uniform<i8:f32, 0.5>", "some": "?xf32, #stablehlo.bounds<3>",
 }  # fmt: skip
 
 
@@ -50,6 +51,8 @@ BROKEN = [
     ("f32[3] and f32[] differ", program("multiply", "v s", "3xf32")),
     ("f32[] and f32[3] differ", program("select", "p s v", "3xf32")),
     ("f32[] and f32[3] differ", program("clamp", "v s v", "3xf32")),
+    ("it has 1 operands, and takes 3", program("batch_norm_training", "q", TYPES["q"])),
+    ("f32[3] and f32[] differ", program("add", "some s", TYPES["some"])),
     ("element types differ", program("add", "m wide", "3x3xf32")),
     ("it does not take s32", program("is_finite", "i", "i1")),
     ("it does not take s32", program("imag", "i", "i32")),

@@ -127,3 +127,15 @@ def test_an_asynchronous_operation_runs_at_once():
       return %y : tensor<2xf32>
     }"""
     assert_same(run(text, np.float32([1, 2, 3, 4]))[0], np.float32([2, 3]))
+
+
+def test_a_failed_shape_assertion_fills_in_each_field():
+    text = """func.func @main() {
+      %holds = stablehlo.constant dense<false> : tensor<i1>
+      %n = stablehlo.constant dense<7> : tensor<i32>
+      stablehlo.custom_call @shape_assertion(%holds, %n) {error_message = "{0} is not {0} + 1"}
+        : (tensor<i1>, tensor<i32>) -> ()
+      return
+    }"""
+    with pytest.raises(PjrtError, match=r"7 is not 7 \+ 1"):
+        run(text)

@@ -114,6 +114,8 @@ LITERALS = {
     'dense<"0x0501"> : tensor<9xi1>': np.array([1, 0, 1, 0, 0, 0, 0, 0, 1], bool),
     "dense<[1., 2, -2.5E-1, 0xFF800000, 1.0e99, 1.0e-999]> : tensor<6xf32>":
         np.float32([1, 2, -0.25, -np.inf, np.inf, 0]),
+    "dense<[0.5e400, 0.5e-400, 500.0E-400, 0.005e+400]> : tensor<4xf64>":
+        np.float64([np.inf, 0, 0, np.inf]),
     'dense<"0x0000803F000000c0"> : tensor<2xf32>': np.float32([1, -2]),
     'dense<"0x803F"> : tensor<3xbf16>': np.ones(3, ml_dtypes.bfloat16),
     "dense<[(1.0, -2.0), (0.0, 3.0)]> : tensor<2xcomplex<f64>>": np.array([1 - 2j, 3j]),
@@ -235,6 +237,7 @@ MISTAKES = {
     "func.func @main(%x: tensor<2xf32, #sparse_tensor.encoding<{}>>) { return }": "sparse layouts",
     "func.func @main() {\n  return": "line 2, column 9: expected .*, but the text ends",
     "func.func @f() { return } func.func @g() { return }": "no function 'main'",
+    "func.func @main() { return }\n" * 2: "'main' is defined again at line 2",
     "HloModule m": "UNIMPLEMENTED: .* XLA's HLO",
     "module {}".encode("utf-16"): "UTF-16",
     "// nothing": "expected a module or a function",
