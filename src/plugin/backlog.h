@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -11,10 +13,23 @@ namespace pronghorn::plugin {
 // Tasks that may block, done in order on a thread that exists only while there are some.
 class Backlog {
  public:
+  // While it lives, this thread does part of some task, and so must not wait for a backlog.
+  class Working {
+   public:
+    Working();
+    Working(const Working&) = delete;
+    Working& operator=(const Working&) = delete;
+    ~Working();
+
+    static bool is_this_thread();
+  };
+
   Backlog() = default;
   Backlog(const Backlog&) = delete;
   Backlog& operator=(const Backlog&) = delete;
 
+  // Whether this process was forked while there were tasks, and so lacks their thread.
+  bool is_orphaned() const;
   // The task must not throw.
   void add(std::function<void()> task);
 
@@ -29,7 +44,7 @@ class Backlog {
   std::mutex mutex_;
   std::condition_variable emptied_;
   std::deque<std::function<void()>> tasks_;
-  bool has_thread_ = false;
+  std::atomic<pid_t> process_of_thread_ = 0;  // if there is one
   std::atomic<bool> is_closing_ = false;
 };
 

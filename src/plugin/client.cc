@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
+#include <thread>
+
 namespace pronghorn::plugin {
 
 int memory_kind_id(std::string_view kind) {
@@ -52,9 +54,17 @@ Client::Client(Job job) : job_(std::move(job)), topology_(job_.device_counts) {
   }
 }
 
-Client::~Client() {
-  for (Device& device : owned_devices_) device.backlog.close();
-  for (Device& device : owned_devices_) device.backlog.wait_until_empty();
+void Client::destroy(Client* client) {
+  if (client == nullptr) return;
+  for (Device* device : client->devices_) device->backlog.close();
+  // Its queues still count a waiter that will never leave, so they cannot be destroyed.
+  const auto is_orphaned = [](const Device* device) { return device->backlog.is_orphaned(); };
+  if (std::ranges::any_of(client->devices_, is_orphaned)) return;
+  const auto finish = [client] {
+    for (Device* device : client->devices_) device->backlog.wait_until_empty();
+    delete client;
+  };
+  Backlog::Working::is_this_thread() ? std::thread(finish).detach() : finish();
 }
 
 Device* Client::find_device(int64_t id) const {

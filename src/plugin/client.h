@@ -73,8 +73,9 @@ class Client {
   explicit Client(Job job = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
-  // Cancels the runs that wait for the host.
-  ~Client();
+  // Cancels the runs that wait for the host, and waits for them to end unless one of them is
+  // calling.
+  static void destroy(Client* client);
 
   const Job& job() const { return job_; }
   Topology& topology() { return topology_; }
@@ -89,6 +90,8 @@ class Client {
   std::vector<int64_t> default_assignment(DeviceCounts counts) const;
 
  private:
+  ~Client() = default;
+
   Job job_;
   Topology topology_;
   std::deque<Device> owned_devices_;

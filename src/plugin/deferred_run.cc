@@ -96,7 +96,7 @@ class DeferredRun {
   int32_t launch_id_;
   Device* device_;
   std::vector<Share> shares_;
-  Event done_ = Event::pending();
+  Event done_ = Event::pending_in_this_process();
 };
 
 }  // namespace
@@ -113,8 +113,13 @@ bool must_defer(const LoadedExecutable& executable, const LoadedExecutable::Run&
 
 Event defer(const LoadedExecutable& executable, const LoadedExecutable::Run& run) {
   const auto deferred = std::make_shared<DeferredRun>(executable, run);
+  Backlog& backlog = deferred->device(0).backlog;
+  if (backlog.is_orphaned()) {
+    fail(Code::kFailedPrecondition,
+         "a run was waiting on this device when the process was forked; create another client");
+  }
   deferred->commit(run);
-  deferred->device(0).backlog.add([deferred] { deferred->execute(); });
+  backlog.add([deferred] { deferred->execute(); });
   return deferred->done();
 }
 

@@ -1,5 +1,7 @@
 #include "plugin/event.h"
 
+#include <unistd.h>
+
 #include <condition_variable>
 #include <mutex>
 #include <utility>
@@ -15,6 +17,16 @@ struct Event::State {
   bool is_ready = false;
   std::optional<Error> error;  // constant once the event is ready
   std::vector<std::pair<abi::EventCallback, void*>> callbacks;
+  pid_t process = 0;  // the only one in which it can end, if there is such
+
+  std::unique_lock<std::mutex> lock() {
+    std::unique_lock held(mutex);
+    if (!is_ready && process != 0 && process != getpid()) {
+      error = Error(Code::kAborted, "the run had not ended when this process was forked");
+      is_ready = true;
+    }
+    return held;
+  }
 };
 
 Event Event::success_;
@@ -22,6 +34,12 @@ Event Event::success_;
 Event Event::pending() {
   Event event;
   event.state_ = std::make_shared<State>();
+  return event;
+}
+
+Event Event::pending_in_this_process() {
+  Event event = pending();
+  event.state_->process = getpid();
   return event;
 }
 
@@ -55,13 +73,13 @@ void Event::set(std::optional<Error> error) const {
 
 bool Event::is_ready() const {
   if (state_ == nullptr) return true;
-  const std::lock_guard lock(state_->mutex);
+  const std::unique_lock lock = state_->lock();
   return state_->is_ready;
 }
 
 std::optional<Error> Event::outcome() const {
   if (state_ == nullptr) return std::nullopt;
-  std::unique_lock lock(state_->mutex);
+  std::unique_lock lock = state_->lock();
   state_->ended.wait(lock, [this] { return state_->is_ready; });
   return state_->error;
 }
@@ -72,7 +90,7 @@ void Event::await() const {
 
 void Event::on_ready(abi::EventCallback callback, void* argument) const {
   if (state_ == nullptr) return callback(nullptr, argument);
-  std::unique_lock lock(state_->mutex);
+  std::unique_lock lock = state_->lock();
   if (!state_->is_ready) {
     state_->callbacks.emplace_back(callback, argument);
     return;

@@ -13,6 +13,8 @@ namespace pronghorn::plugin {
 class Event {
  public:
   static Event pending();
+  // One that another thread will end. In a forked child, which lacks that thread, it has failed.
+  static Event pending_in_this_process();
   // One that has ended.
   static Event of(const std::optional<Error>& error);
   // A handle for the caller. Success, which is nearly every event since programs run on the calling

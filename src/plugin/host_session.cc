@@ -21,6 +21,14 @@ const Callback& callback_for(std::span<const Callback> callbacks, int64_t channe
   return *found;
 }
 
+// The devices of one run may call from different threads.
+void call_back(absl::FunctionRef<void()> callback) {
+  runtime::call_out([&] {
+    const Backlog::Working working;
+    callback();
+  });
+}
+
 }  // namespace
 
 // The callback owns its chunk, and may keep it beyond the run.
@@ -32,7 +40,7 @@ void HostSession::send(int64_t channel, std::span<const std::byte> data) {
                         delete[] static_cast<std::byte*>(bytes);
                       }};
   abi::ErrorHandle* error = nullptr;
-  runtime::call_out([&] {
+  call_back([&] {
     error = callback.function(&chunk, &kMakeError, data.size(), true, callback.argument);
   });
   throw_if_failed(error, "the send callback failed");
@@ -45,7 +53,7 @@ void HostSession::outfeed(const ArrayType& type, std::span<const std::byte> data
 void HostSession::receive(runtime::Context& context, int64_t channel, std::span<std::byte> data) {
   const abi::ReceiveCallback& callback = callback_for(callbacks_.receives, channel, "recv");
   const ReceiveStream stream(std::ssize(data));
-  runtime::call_out([&] { callback.function(new ReceiveStream(stream), callback.argument); });
+  call_back([&] { callback.function(new ReceiveStream(stream), callback.argument); });
   stream.read(data, [&] { look_up(context); });
 }
 

@@ -112,7 +112,7 @@ Event* copy_when_ready(const Buffer& buffer, Copy copy) {
   struct Transfer {
     std::unique_ptr<Buffer> source;
     Copy copy;
-    Event done = Event::pending();
+    Event done = Event::pending_in_this_process();
   };
   auto* const transfer = new Transfer{buffer.share(), std::move(copy)};
   Event* const handle = transfer->done.handle();

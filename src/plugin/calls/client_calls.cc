@@ -39,7 +39,7 @@ void define_client(FunctionTable& table) {
   table.define<Client_Create>([](abi::ClientCreate& args) {
     args.client = new Client(Job::join(JobOptions::parse(args.options), args.store));
   });
-  table.define<Client_Destroy>([](Client* client) { delete client; });
+  table.define<Client_Destroy>([](Client* client) { Client::destroy(client); });
   table.define<Client_PlatformName>([](const Client&) -> Text { return kPlatformName; });
   table.define<Client_PlatformVersion>([](const Client&) -> Text { return build_identity(); });
   table.define<Client_ProcessIndex>([](const Client& client) { return client.job().process; });

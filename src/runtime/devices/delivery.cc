@@ -66,9 +66,11 @@ void Delivery::receive(const Exchange& exchange, std::span<const int64_t> group,
   }
 }
 
-void Delivery::complete() {
+void Delivery::complete(absl::FunctionRef<void()> look_up) {
   copy_all(copies_);
-  if (!sends_.empty() || !receives_.empty()) whereabouts_.network->transfer(sends_, receives_);
+  if (!sends_.empty() || !receives_.empty()) {
+    whereabouts_.network->transfer(sends_, receives_, look_up);
+  }
   sends_.clear();
   receives_.clear();
   copy_all(duplicates_);

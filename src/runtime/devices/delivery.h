@@ -35,8 +35,8 @@ class Delivery {
   // `arrivals` is by device, and holds every member of the group that is in this process.
   void add(const Exchange& exchange, std::span<const int64_t> group,
            std::span<const Arrival> arrivals);
-  // Moves all that was added, and forgets it.
-  void complete();
+  // Moves all that was added, and forgets it. `look_up` is for Network::transfer.
+  void complete(absl::FunctionRef<void()> look_up);
 
  private:
   struct Copy {

@@ -9,8 +9,19 @@
 
 #include "base/error.h"
 
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+
+#include <mutex>
+
+#include <thread>
+
 namespace pronghorn::runtime {
 namespace {
+
+using gloo::transport::UnboundBuffer;
+using namespace std::chrono_literals;
 
 class Store final : public gloo::rendezvous::Store {
  public:
@@ -35,10 +46,57 @@ uint64_t slot_of(const Network::Message& message) {
   return message.tag ^ message.bytes.size() * 0x9E3779B97F4A7C15;
 }
 
+// Gloo closes its connections when a wait times out, so a wait cannot be taken in short pieces.
+// Instead a thread keeps aborting it, which does no harm.
+class Waiter {
+ public:
+  explicit Waiter(std::chrono::seconds timeout) : timeout_(timeout) {}
+
+  void wait(UnboundBuffer& buffer, bool is_received, absl::FunctionRef<void()> look_up) {
+    const Clock::time_point deadline = Clock::now() + timeout_;
+    {
+      const std::lock_guard lock(mutex_);
+      awaited_.push_back(&buffer);
+    }
+    const absl::Cleanup forget = [&] {
+      const std::lock_guard lock(mutex_);
+      std::erase(awaited_, &buffer);
+    };
+    while (true) {
+      const auto left =
+          std::max(std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()), 1ms);
+      if (is_received ? buffer.waitRecv(left) : buffer.waitSend(left)) return;
+      look_up();
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr auto kPeriod = 200ms;
+
+  void keep_aborting(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      std::this_thread::sleep_for(kPeriod);
+      const std::lock_guard lock(mutex_);
+      for (UnboundBuffer* buffer : awaited_) {
+        buffer->abortWaitRecv();
+        buffer->abortWaitSend();
+      }
+    }
+  }
+
+  std::chrono::seconds timeout_;
+  std::mutex mutex_;
+  std::vector<UnboundBuffer*> awaited_;
+  std::jthread thread_{[this](const std::stop_token& stop) { keep_aborting(stop); }};
+};
+
 class GlooNetwork final : public Network {
  public:
   GlooNetwork(const GlooOptions& options, const Rendezvous& rendezvous)
-      : context_(options.process, options.process_count), timeout_(options.timeout) {
+      : context_(options.process, options.process_count),
+        timeout_(options.timeout),
+        waiter_(options.timeout) {
     context_.setTimeout(options.timeout);
     std::shared_ptr<gloo::transport::Device> device =
         gloo::transport::tcp::CreateDevice(options.address.c_str());
@@ -46,11 +104,12 @@ class GlooNetwork final : public Network {
     context_.connectFullMesh(store, device);
   }
 
-  void transfer(std::span<const Message> sends, std::span<const Message> receives) override {
+  void transfer(std::span<const Message> sends, std::span<const Message> receives,
+                absl::FunctionRef<void()> look_up) override {
     if (is_disconnected_) {
       fail(Code::kUnavailable, "this process left the job when an earlier computation failed");
     }
-    std::vector<std::unique_ptr<gloo::transport::UnboundBuffer>> buffers;
+    std::vector<std::unique_ptr<UnboundBuffer>> buffers;
     int32_t peer = 0;
     const auto open = [&](const Message& message) {
       peer = message.peer;
@@ -63,8 +122,11 @@ class GlooNetwork final : public Network {
       for (size_t i = 0; i < buffers.size(); ++i) {
         const bool is_received = i < receives.size();
         peer = (is_received ? receives[i] : sends[i - receives.size()]).peer;
-        is_received ? buffers[i]->waitRecv() : buffers[i]->waitSend();
+        waiter_.wait(*buffers[i], is_received, look_up);
       }
+    } catch (const Error&) {
+      disconnect();
+      throw;
     } catch (const std::exception& error) {
       disconnect();
       fail(Code::kUnavailable,
@@ -81,6 +143,7 @@ class GlooNetwork final : public Network {
  private:
   gloo::rendezvous::Context context_;
   std::chrono::seconds timeout_;
+  Waiter waiter_;
   std::atomic<bool> is_disconnected_ = false;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,8 +19,10 @@ class Network {
   };
 
   virtual ~Network() = default;
-  // Starts all the messages, and returns when all are done. Throws UNAVAILABLE.
-  virtual void transfer(std::span<const Message> sends, std::span<const Message> receives) = 0;
+  // Starts all the messages, and returns when all are done. Throws UNAVAILABLE. While it waits it
+  // calls `look_up` a few times a second, and if that throws it disconnects.
+  virtual void transfer(std::span<const Message> sends, std::span<const Message> receives,
+                        absl::FunctionRef<void()> look_up) = 0;
   // Makes every later transfer with this process fail, on both sides.
   virtual void disconnect() = 0;
 };

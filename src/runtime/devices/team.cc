@@ -182,7 +182,9 @@ class Team {
            "a loop's length differs between the devices",
            stuck->context.device_id);
     }
-    delivery_.complete();
+    delivery_.complete([&] {
+      if (attention_ != 0) attend();
+    });
   }
 
   // Generated code unwinds only by returning, so each device that waits is resumed to do that.

@@ -109,6 +109,47 @@ def test_destroying_a_client_cancels_its_waiting_runs(monkeypatch):
         wait(done)
 
 
+def test_the_callback_of_a_run_may_destroy_its_client(monkeypatch):
+    client = pjrt.client.__wrapped__()
+    monkeypatch.setattr(pjrt, "client", lambda: client)
+    done = Executable.of(DOUBLER).start(np.int32(1))[1]
+    destroyed = threading.Event()
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+    def on_ready(error, argument):
+        call("Client_Destroy", client)
+        destroyed.set()
+
+    call("Event_OnReady", done, ctypes.cast(on_ready, ctypes.c_void_p).value, 0)
+    feed(X)
+    assert destroyed.wait(60)
+    wait(done)
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_runs(run_script, request):
+    script = """
+    import os, signal, numpy as np, pytest
+    from clients.pjrt import Executable, PjrtError, call, client, run, wait
+    from clients.test_host import DOUBLER, NEGATE, X, feed
+
+    doubler = Executable.of(DOUBLER)
+    (total,), done = doubler.start(np.int32(1))
+    if os.fork() == 0:
+        signal.alarm(60)
+        with pytest.raises(PjrtError, match="had not ended when this process was forked"):
+            total.numpy()
+        with pytest.raises(PjrtError, match="create another client"):
+            doubler.start(np.int32(1))
+        assert (run(NEGATE, X)[0] == -X).all()
+        call("Client_Destroy", client())
+        os._exit(0)
+    assert os.wait()[1] == 0
+    feed(X)
+    assert (total.numpy() == X).all()
+    """
+    run_script(script, PYTHONPATH=str(request.path.parents[1]))
+
+
 ROUND_TRIP = """
 func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
   %start = stablehlo.create_token : !stablehlo.token

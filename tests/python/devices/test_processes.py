@@ -140,6 +140,29 @@ def test_a_silent_worker_is_an_error_after_the_timeout(start_job):
     assert "process 1 has failed, or did not reach this collective within 3 s" in output_of(first)
 
 
+def test_ctrl_c_ends_a_wait_for_a_peer(start_job):
+    interrupted = """
+    import threading
+    if rank == 1:
+        time.sleep(600)
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        total(ones).block_until_ready()
+    except KeyboardInterrupt:
+        print(jnp.arange(4).sum(), flush=True)
+    os._exit(0)
+    """
+    assert output_of(start_job(2, WARM_UP, interrupted)[0]) == "6\n"
+
+
+def test_a_late_worker_is_waited_for(start_job):
+    is_late = """
+    time.sleep(rank)
+    print(total(ones).addressable_data(0))
+    """
+    assert [output_of(w) for w in start_job(2, WARM_UP, is_late)] == ["[2.]\n"] * 2
+
+
 def test_an_error_in_one_process_ends_the_others(start_job):
     objects = """
     survivors = [0, 1]
