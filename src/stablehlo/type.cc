@@ -1,10 +1,13 @@
+#include "stablehlo/type.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
+#include "base/primitive.h"
 #include "stablehlo/limits.h"
-#include "stablehlo/syntax.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -130,6 +133,27 @@ std::string to_string(const Type& type) {
   }
   return fmt::format("{}{}[{}]", type.quantization != nullptr ? "quantized " : "",
                      name(type.array.dtype), fmt::join(extents, ","));
+}
+
+void check_shape(std::span<const int64_t> shape) {
+  int64_t size = 1;
+  for (int64_t extent : shape) {
+    require(extent >= 0, "an array has the negative extent {}", extent);
+    if (extent > kMaxElements / size) {
+      fail(Code::kResourceExhausted, "an array of shape {} is over the limit of {} elements",
+           to_string(shape), kMaxElements);
+    }
+    size *= std::max<int64_t>(extent, 1);
+  }
+}
+
+void check_axes(std::string_view what, std::span<const int64_t> axes, int64_t rank) {
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (axes[i] < 0 || axes[i] >= rank || contains(axes.first(i), axes[i])) {
+      fail(Code::kInvalidArgument, "{} {} must be distinct axes of an array of rank {}", what,
+           to_string(axes), rank);
+    }
+  }
 }
 
 }  // namespace pronghorn::stablehlo

@@ -2,7 +2,6 @@
 
 #include "stablehlo/bytecode/codes.h"
 #include "stablehlo/limits.h"
-#include "stablehlo/syntax.h"
 
 namespace pronghorn::stablehlo::bytecode {
 
@@ -10,29 +9,29 @@ Locations::Locations(const Container& container, std::vector<std::string>& lines
     : container_(container), lines_(lines), frames_(container.attributes.size()) {}
 
 uint32_t Locations::resolve(uint64_t attribute) {
-  const Frame best = best_frame(attribute, 0);
-  if (best.origin == Frame::Origin::kUnknown) return 0;
-  const auto [entry, is_new] = line_indices_.try_emplace({best.file, best.line}, lines_.size());
-  if (is_new) lines_.push_back(fmt::format("{}:{}", container_.strings[best.file], best.line));
+  const SourceFrame best = best_frame(attribute, 0);
+  if (best.origin == SourceFrame::Origin::kUnknown) return 0;
+  const auto [entry, is_new] =
+      line_indices_.try_emplace({best.file.data(), best.line}, lines_.size());
+  if (is_new) lines_.push_back(fmt::format("{}:{}", best.file, best.line));
   return entry->second;
 }
 
-Locations::Frame Locations::best_frame(uint64_t attribute, int depth) {
-  std::optional<Frame>& known = lookup(frames_, attribute);
+SourceFrame Locations::best_frame(uint64_t attribute, int depth) {
+  std::optional<SourceFrame>& known = lookup(frames_, attribute);
   if (known) return *known;
   // A traceback may be deeper than the limit without being wrong, so it is only cut short.
-  known = Frame();
+  known = SourceFrame();
   const auto [dialect, bytes] = container_.attributes[attribute];
   if (dialect == Dialect::kBuiltin && depth < kMaxNesting) known = decode(Cursor(bytes), depth + 1);
   return *known;
 }
 
-Locations::Frame Locations::decode(Cursor cursor, int depth) {
+SourceFrame Locations::decode(Cursor cursor, int depth) {
   const auto best_of = [&](size_t count) {
-    Frame best;
-    for (; count > 0 && best.origin != Frame::Origin::kUser; --count) {
-      const Frame next = best_frame(cursor.varint(), depth);
-      if (next.origin > best.origin) best = next;
+    SourceFrame best;
+    for (; count > 0 && best.origin != SourceFrame::Origin::kUser; --count) {
+      best.consider(best_frame(cursor.varint(), depth));
     }
     return best;
   };
@@ -53,14 +52,12 @@ Locations::Frame Locations::decode(Cursor cursor, int depth) {
   }
 }
 
-Locations::Frame Locations::frame(uint64_t file_attribute, uint64_t line) const {
+SourceFrame Locations::frame(uint64_t file_attribute, uint64_t line) const {
   Cursor cursor(lookup(container_.attributes, file_attribute).bytes);
   if (static_cast<BuiltinAttribute>(cursor.varint()) != BuiltinAttribute::kString) {
     malformed("a location's file name is not a string");
   }
-  const uint64_t file = cursor.varint();
-  const bool is_package = is_installed(lookup(container_.strings, file));
-  return {is_package ? Frame::Origin::kPackage : Frame::Origin::kUser, file, line};
+  return SourceFrame::at(lookup(container_.strings, cursor.varint()), static_cast<int64_t>(line));
 }
 
 }  // namespace pronghorn::stablehlo::bytecode

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include <ranges>
+
 namespace pronghorn::stablehlo::bytecode {
 namespace {
 
@@ -122,17 +124,14 @@ constexpr auto kShardyProperties = std::to_array<std::pair<std::string_view, std
     {"sharding_group", "group_id"},
 });
 
-std::vector<std::string_view> words(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (size_t start = 0; start < text.size(); start += words.back().size() + 1) {
-    words.push_back(text.substr(start, text.find(' ', start) - start));
-  }
-  return words;
-}
-
 std::vector<std::string_view> properties_in(const auto& table, std::string_view op) {
   const auto* row = std::ranges::find(table, op, [](auto& row) { return row.first; });
-  return words(row != table.end() ? row->second : "");
+  std::vector<std::string_view> names;
+  if (row == table.end()) return names;
+  for (const auto name : std::views::split(row->second, ' ')) {
+    names.emplace_back(name.begin(), name.end());
+  }
+  return names;
 }
 
 }  // namespace

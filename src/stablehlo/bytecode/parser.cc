@@ -81,7 +81,7 @@ class Parser {
     Block body;
     const auto [operation_count, has_arguments] = cursor.flagged();
     if (has_arguments) {
-      body.arguments = next_values(cursor.count());
+      body.arguments = program_.next_values(cursor.count());
       for (uint32_t i = 0; i < body.arguments.count; ++i) {
         const auto [type, has_location] = cursor.flagged();
         program_.value_types.push_back(&decoder_.type(type));
@@ -111,7 +111,7 @@ class Parser {
       properties(Cursor(lookup(container_.properties, cursor.varint())), schemas_[kind], op);
     }
     if ((parts & kResults) != 0) {
-      op.results = next_values(cursor.count());
+      op.results = program_.next_values(cursor.count());
       for (uint32_t i = 0; i < op.results.count; ++i) {
         program_.value_types.push_back(&decoder_.type(cursor.varint()));
       }
@@ -152,12 +152,6 @@ class Parser {
       read_all(outer);
     }
     --depth_;
-  }
-
-  ValueRange next_values(size_t count) const {
-    require(program_.value_types.size() + count <= kMaxValues,
-            "the program has more than {} values", kMaxValues);
-    return {static_cast<ValueId>(program_.value_types.size()), static_cast<uint32_t>(count)};
   }
 
   void define(ValueRange values, Slots& slots) {

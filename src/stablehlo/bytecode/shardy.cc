@@ -9,8 +9,9 @@ namespace pronghorn::stablehlo::bytecode {
 namespace {
 
 void add_entries(const Attribute& part, Dictionary& fields) {
-  for (const auto& [name, value] : part.as<Dictionary>("sub-axis").entries())
+  for (const auto& [name, value] : part.as<Dictionary>("sub-axis").entries()) {
     fields.add(name, *value);
+  }
 }
 
 }  // namespace
@@ -43,8 +44,9 @@ Attribute Decoder::mesh_attribute(VhloAttribute code, Cursor& cursor) {
       break;
     case VhloAttribute::kMesh:
       add_attribute("axes");
-      if (const auto [index, has_ids] = cursor.flagged(); has_ids)
+      if (const auto [index, has_ids] = cursor.flagged(); has_ids) {
         fields.add("device_ids", attribute(index));
+      }
       break;
     default: return {};
   }
@@ -85,8 +87,9 @@ Attribute Decoder::shardy_attribute(Cursor cursor) {
       break;
     case kAxisReference:
       add_name();
-      if (const auto [index, is_part] = cursor.flagged(); is_part)
+      if (const auto [index, is_part] = cursor.flagged(); is_part) {
         add_entries(attribute(index), fields);
+      }
       break;
     case kDimensionSharding:
       add_list("axes");

@@ -10,10 +10,10 @@
 namespace pronghorn::stablehlo {
 namespace {
 
-// The operation being lowered, with its rule for arrays of fixed shape.
+// The operation being lowered, with its operands as padded arrays.
 class Step {
  public:
-  Step(Instruction& op, Lowering lower) : op(op), operands(padded_operands(op)), lower_(lower) {}
+  explicit Step(Instruction& op) : op(op), operands(padded_operands(op)) {}
 
   Padded& operator[](size_t index) {
     require(index < operands.size(), "it has too few operands");
@@ -28,7 +28,7 @@ class Step {
   PaddedArrays run() const {
     Instruction plain = op.with(arrays(), declared_arrays(op));
     PaddedArrays results;
-    for (Tensor x : lower_(plain)) results.push_back(Padded::whole(x));
+    for (Tensor x : lower_plain(plain)) results.push_back(Padded::whole(x));
     require(!results.empty(), "it has too few results");
     return results;
   }
@@ -45,9 +45,6 @@ class Step {
 
   Instruction& op;
   PaddedArrays operands;
-
- private:
-  Lowering lower_;
 };
 
 Tensors along(const Tensors& extents, const Dims& axes) {
@@ -360,9 +357,9 @@ constexpr auto kRules = std::to_array<BoundedRule>({
 
 }  // namespace
 
-Tensors lower_bounded(Instruction& op, Lowering lower) {
+Tensors lower_bounded(Instruction& op) {
   const std::string_view name = op.syntax().name;
-  Step step(op, lower);
+  Step step(op);
   if (const auto* rule = std::ranges::find(kRules, name, &BoundedRule::name);
       rule != kRules.end()) {
     return leaves_of_results(op, rule->lower(step));

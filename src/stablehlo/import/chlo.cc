@@ -39,10 +39,6 @@ Tensor atan(Tensor x) {
   return is_complex(x.dtype()) ? maths::complex_atan(x) : apply(kAtan2, x, full_like(x, 1));
 }
 
-Tensor conjugate(Tensor z) {
-  return is_complex(z.dtype()) ? apply(kComplex, apply(kReal, z), -apply(kImag, z)) : z;
-}
-
 Tensor square(Tensor z) {
   if (!is_complex(z.dtype())) return z * z;
   const Tensor x = apply(kReal, z);
@@ -52,7 +48,6 @@ Tensor square(Tensor z) {
 }
 
 // Some narrow types have no infinity to compare with.
-Tensor widened(Tensor x) { return is_native(x.dtype()) ? x : convert(x, DType::kF32); }
 Tensor is_positive_infinity(Tensor x) { return equal(widened(x), kInfinity); }
 Tensor is_negative_infinity(Tensor x) { return equal(widened(x), -kInfinity); }
 Tensor is_infinity(Tensor x) { return is_positive_infinity(apply(kAbs, widened(x))); }
@@ -133,7 +128,7 @@ Tensors lower_scan(Instruction& op) {
     for (Tensor x : invariant.first(inputs.size())) arguments.push_back(take(x, axis, index));
     arguments = joined(joined(arguments, state.subspan(output_count, carried.size())),
                        invariant.subspan(inputs.size()));
-    Tensors next = call(*step.builder, body[0], arguments);
+    Tensors next = add_tuple(*step.builder, graph::Call{body[0]}, arguments, *body[0]);
     for (size_t i = 0; i < output_count; ++i) {
       Dims shape = state[i].shape();
       require(axis < std::ssize(shape), "an output lacks the scanned axis");

@@ -195,8 +195,9 @@ Tensors lower_collective_permute(Instruction& op) {
 }
 
 Tensors lower_collective_broadcast(Instruction& op) {
-  if (op.attributes().flag("has_dynamic_root"))
+  if (op.attributes().flag("has_dynamic_root")) {
     fail(Code::kUnimplemented, "a dynamic root is not supported");
+  }
   const Naming naming = naming_of(op, Naming::kPartitions);
   return send_along_rows(op, read_devices(op, "replica_groups", naming, true), 0);
 }

@@ -1,7 +1,9 @@
 #include "stablehlo/import/combine.h"
 
+#include "base/error.h"
 #include "stablehlo/import/loop.h"
 #include "stablehlo/import/scalar_function.h"
+#include "stablehlo/type.h"
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -67,19 +69,16 @@ Tensors add_reduce(graph::Reduce op, std::span<const Tensor> inputs,
   const Dims shape = pick(inputs[0].shape(), other_axes(inputs[0].rank(), op.axes));
   std::vector<ArrayType> types;
   for (Tensor x : inputs) types.push_back({x.dtype(), shape});
-  return as_tensors(builder,
-                    builder.add_tuple(std::move(op), as_values(joined(inputs, initial)), types));
+  return add_tuple(builder, std::move(op), joined(inputs, initial), types);
 }
 
 Tensors add_scatter(graph::Scatter op, std::span<const Tensor> inputs,
                     std::span<const Tensor> updates, std::span<const Tensor> starts) {
-  if (op.combiner && !is_elementwise(*op.combiner))
+  if (op.combiner && !is_elementwise(*op.combiner)) {
     return scatter_in_loop(op, inputs, updates, starts);
-  Builder& builder = *inputs[0].builder;
-  std::vector<ArrayType> types;
-  for (Tensor x : inputs) types.push_back(x.type());
-  const Tensors operands = joined(joined(inputs, updates), starts);
-  return as_tensors(builder, builder.add_tuple(std::move(op), as_values(operands), types));
+  }
+  return add_tuple(*inputs[0].builder, std::move(op), joined(joined(inputs, updates), starts),
+                   types_of(inputs));
 }
 
 }  // namespace pronghorn::stablehlo

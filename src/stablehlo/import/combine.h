@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "stablehlo/import/importer.h"
+#include "stablehlo/import/tensors.h"
 
 // The graph's Reduce and Scatter, for any scalar function as the combiner. The graph takes only
 // elementwise ones, so one that holds a loop or an array is called on an element at a time.

@@ -75,8 +75,7 @@ class KeyFinder {
     if ((!ascending && !descending) || merged_[a] != merged_[b]) return false;
     const Tensor key = natural_key({&builder_, merged_[a]});
     if (is_complex(key.dtype())) return false;
-    const DType narrow = is_float(key.dtype()) ? DType::kF32 : DType::kS8;
-    keys_.push_back(is_native(key.dtype()) ? key : convert(key, narrow));
+    keys_.push_back(widened(key));
     orders_.push_back({.order = runtime::SortSpec::Order::kNatural, .descending = descending});
     return true;
   }

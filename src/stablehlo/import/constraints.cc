@@ -5,6 +5,10 @@
 #include <memory>
 
 #include "base/hash_map.h"
+#include "stablehlo/enumerators.h"
+#include "stablehlo/import/indexing_names.h"
+
+#include <ranges>
 
 namespace pronghorn::stablehlo {
 namespace {
@@ -121,39 +125,32 @@ void select_and_scatter(const Instruction& op) {
   positive_window(op);
 }
 
-// The names are those of: the window's axes, the collapsed axes, the indexed axes, and the batch
-// axes of the operand and of the indices.
-void addressing(const Instruction& op, Tensor indices,
-                const std::array<std::string_view, 5>& names) {
+void addressing(const Instruction& op, Tensor indices, const IndexingNames& names) {
   const Dictionary& attributes = op.attributes();
   const Tensor x = op.operand(0);
-  const Dims batch = attributes.axes(names[3], x.rank());
-  for (std::string_view list : {names[0], names[1], names[3]}) {
+  const Dims batch = attributes.axes(names.operand_batch, x.rank());
+  for (std::string_view list : {names.window_axes, names.collapsed_axes, names.operand_batch}) {
     require(std::ranges::is_sorted(attributes.integers(list)), "its {} must be sorted", list);
   }
-  for (std::string_view list : {names[1], names[2]}) {
-    check_axes(fmt::format("its {} and {}", list, names[3]), join(attributes.integers(list), batch),
-               x.rank());
+  for (std::string_view list : {names.collapsed_axes, names.indexed_axes}) {
+    check_axes(fmt::format("its {} and {}", list, names.operand_batch),
+               join(attributes.integers(list), batch), x.rank());
   }
-  require(
-      pick(x.shape(), batch) == pick(indices.shape(), attributes.axes(names[4], indices.rank())),
-      "its operand and its indices differ along a batch axis");
+  require(pick(x.shape(), batch) ==
+              pick(indices.shape(), attributes.axes(names.indices_batch, indices.rank())),
+          "its operand and its indices differ along a batch axis");
   require(is_integer(indices.dtype()), "its indices must be integers");
 }
 
-void dynamic_gather(const Instruction& op) {
-  addressing(op, op.operand(1),
-             {"offset_dims", "collapsed_slice_dims", "start_index_map", "operand_batching_dims",
-              "start_indices_batching_dims"});
-}
+void dynamic_gather(const Instruction& op) { addressing(op, op.operand(1), kGatherNames); }
 
 void gather(const Instruction& op) {
   dynamic_gather(op);
   const Dictionary& attributes = op.attributes();
   const Dims shape = op.operand(0).shape();
   const Dims sizes = attributes.integers("slice_sizes", std::ssize(shape));
-  const Dims dropped = join(attributes.integers("collapsed_slice_dims"),
-                            attributes.integers("operand_batching_dims"));
+  const Dims dropped = join(attributes.integers(kGatherNames.collapsed_axes),
+                            attributes.integers(kGatherNames.operand_batch));
   for (int64_t a = 0; a < std::ssize(shape); ++a) {
     // JAX gives 1 for a dropped axis even if that is empty.
     require(sizes[a] >= 0 && sizes[a] <= (contains(dropped, a) ? 1 : shape[a]),
@@ -164,9 +161,7 @@ void gather(const Instruction& op) {
 void scatter(const Instruction& op) {
   const size_t count = op.operands().size() / 2;
   paired(op, count, count + 1);
-  addressing(op, op.operand(count),
-             {"update_window_dims", "inserted_window_dims", "scatter_dims_to_operand_dims",
-              "input_batching_dims", "scatter_indices_batching_dims"});
+  addressing(op, op.operand(count), kScatterNames);
 }
 
 // The array is followed by vectors of one number per feature, and then by any others like it.
@@ -189,8 +184,9 @@ void triangular_solve(const Instruction& op) {
   require(a.size() >= 2 && a.size() == b.size(), "its operands must be matrices of one rank");
   b[b.size() - (op.attributes().flag("left_side") ? 1 : 2)] = a.back();
   require(a == b, "its matrices do not fit each other");
-  const int64_t transpose = op.attributes().integer("transpose_a");
-  require(transpose >= 1 && transpose <= 3, "its transpose_a is unknown");
+  const auto transpose = op.attributes().enumerator<Transpose>("transpose_a");
+  require(transpose >= Transpose::kNone && transpose <= Transpose::kAdjoint,
+          "its transpose_a is unknown");
 }
 
 void random(const Instruction& op) {
@@ -252,10 +248,8 @@ const Form* form_of(std::string_view op_name) {
   static const auto* const kByName = [] {
     auto forms = std::make_unique<HashMap<std::string_view, const Form*>>();
     for (const Form& form : kForms) {
-      for (std::string_view rest = form.names; !rest.empty();) {
-        const std::string_view name = rest.substr(0, rest.find(' '));
-        forms->emplace(name, &form);
-        rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+      for (const auto name : std::views::split(form.names, ' ')) {
+        forms->emplace(std::string_view(name.begin(), name.end()), &form);
       }
     }
     return forms.release();

@@ -9,27 +9,20 @@ namespace {
 
 Tensors lower_call(Instruction& op) { return op.call(op.attributes().text("callee")); }
 
-// The results' shapes are those that `last` gives, which may not be written.
-Tensors add_control_flow(Instruction& op, graph::Op flow, const Tensors& operands,
-                         const Region& last) {
-  return as_tensors(op.builder(), op.builder().add_tuple(std::move(flow), as_values(operands),
-                                                         result_types(*last)));
-}
-
 Tensors lower_while(Instruction& op) {
   Tensors captures;
   const std::vector<Region> regions = op.closed_regions(captures, op.operands());
   require(regions.size() == 2, "it needs a condition and a body");
-  return add_control_flow(op, graph::While{regions[0], regions[1]}, joined(op.operands(), captures),
-                          regions[1]);
+  return add_tuple(op.builder(), graph::While{regions[0], regions[1]},
+                   joined(op.operands(), captures), *regions[1]);
 }
 
 Tensors branch(Instruction& op, Tensor index) {
   Tensors captures;
   const std::vector<Region> branches = op.closed_regions(captures);
   require(!branches.empty(), "it needs a branch");
-  return add_control_flow(op, graph::Case{branches}, joined({&index, 1}, captures),
-                          branches.back());
+  return add_tuple(op.builder(), graph::Case{branches}, joined({&index, 1}, captures),
+                   *branches.back());
 }
 
 Tensors lower_case(Instruction& op) { return branch(op, op.operand(0)); }

@@ -199,8 +199,9 @@ Tensors lower_convolution(Instruction& op) {
                                     "lhs_dilation", "rhs_dilation");
   const Dims reversal = attributes.integers("window_reversal", spatial_rank, 0);
   Dims shape = {conv.input.extent(0) / conv.batch_groups};
-  for (int64_t s = 0; s < spatial_rank; ++s)
+  for (int64_t s = 0; s < spatial_rank; ++s) {
     shape.push_back(window[s].positions(conv.input.extent(s + 1)));
+  }
   shape.push_back(conv.kernel.extent(rank - 1));
   check_shape(shape);
   if (product(shape) == 0 || conv.input.type().size() == 0 || conv.kernel.type().size() == 0) {

@@ -95,15 +95,11 @@ Tensors lower_manual_computation(Instruction& op) {
   // Its arguments are declared with builtin types, which say nothing to us.
   require(op.syntax().regions.size() == 1, "it needs one region");
   Scope scope;
-  Tensors parameters;
-  for (Tensor piece : pieces)
-    parameters.push_back({&scope.builder(), scope.builder().parameter(piece.type())});
+  const Tensors parameters = parameters_like(scope.builder(), pieces);
   const Region body =
       scope.finish(op.importer().inline_block(scope, op.syntax().regions[0], parameters));
   const graph::Manual call = {body, std::exchange(shardings.manual_axes, outer)};
-  const graph::Values results =
-      op.builder().add_tuple(call, as_values(pieces), result_types(*body));
-  return cross(leave, as_tensors(op.builder(), results), outputs);
+  return cross(leave, add_tuple(op.builder(), call, pieces, *body), outputs);
 }
 
 // From a configuration such as "unspecified_dims=[0,2]".

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "stablehlo/enumerators.h"
 #include "stablehlo/import/float_bits.h"
 #include "stablehlo/import/rules.h"
 #include "stablehlo/import/scalar_function.h"
@@ -27,12 +28,6 @@ Tensors lower_primitive(Instruction& op) {
   return {arithmetic(primitive, op.operand(0), op.operand(1))};
 }
 
-// For formulas whose steps a narrow type cannot hold, though it holds their results.
-Tensor widened(Tensor x) {
-  if (is_native(x.dtype()) || is_complex(x.dtype())) return x;
-  return convert(x, is_float(x.dtype()) ? DType::kF32 : DType::kS8);
-}
-
 Tensors lower_select(Instruction& op) {
   return {select(op.operand(0), op.operand(1), op.operand(2))};
 }
@@ -50,30 +45,26 @@ Tensors lower_convert(Instruction& op) { return {convert(op.operand(0), op.resul
 Tensors lower_map(Instruction& op) { return map_elements(*op.scalar_region(0), op.operands()); }
 
 Tensors lower_compare(Instruction& op) {
-  enum Direction : uint8_t { kEqual, kNotEqual, kGreaterEqual, kGreater, kLessEqual, kLess };
-  constexpr int64_t kTotalOrder = 2;
   Tensor x = op.operand(0);
   Tensor y = op.operand(1);
-  if (op.attributes().integer("compare_type") == kTotalOrder && is_float(x.dtype())) {
+  const auto type = op.attributes().enumerator<ComparisonType>("compare_type");
+  if (type == ComparisonType::kTotalOrder && is_float(x.dtype())) {
     require(y.dtype() == x.dtype(), "its operands have different types");
     x = total_order_key(x);
     y = total_order_key(y);
   }
-  switch (op.attributes().integer("comparison_direction")) {
-    case kEqual: return {equal(x, y)};
-    case kNotEqual: return {not_equal(x, y)};
-    case kGreaterEqual: return {x >= y};
-    case kGreater: return {x > y};
-    case kLessEqual: return {x <= y};
-    case kLess: return {x < y};
+  switch (op.attributes().enumerator<ComparisonDirection>("comparison_direction")) {
+    case ComparisonDirection::kEq: return {equal(x, y)};
+    case ComparisonDirection::kNe: return {not_equal(x, y)};
+    case ComparisonDirection::kGe: return {x >= y};
+    case ComparisonDirection::kGt: return {x > y};
+    case ComparisonDirection::kLe: return {x <= y};
+    case ComparisonDirection::kLt: return {x < y};
     default: fail(Code::kInvalidArgument, "its direction is unknown");
   }
 }
 
-Tensors lower_real(Instruction& op) {
-  const Tensor x = op.operand(0);
-  return {is_complex(x.dtype()) ? apply(kReal, x) : x};
-}
+Tensors lower_real(Instruction& op) { return {real_part(op.operand(0))}; }
 
 Tensors lower_imag(Instruction& op) {
   const Tensor x = op.operand(0);

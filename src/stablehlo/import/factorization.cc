@@ -2,18 +2,13 @@
 
 #include <limits>
 
+#include "base/error.h"
 #include "stablehlo/import/loop.h"
 
 namespace pronghorn::stablehlo {
 namespace {
 
 using enum Primitive;
-
-Tensor real_part(Tensor x) { return is_complex(x.dtype()) ? apply(kReal, x) : x; }
-
-Tensor conjugate(Tensor x) {
-  return is_complex(x.dtype()) ? apply(kComplex, apply(kReal, x), -apply(kImag, x)) : x;
-}
 
 // Repeats x along a new axis.
 Tensor spread(Tensor x, int64_t axis, int64_t extent) {

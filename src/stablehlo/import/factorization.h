@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stablehlo/import/importer.h"
+#include "stablehlo/import/tensors.h"
 
 // Dense linear algebra as graph ops, on the last two axes of batches of matrices.
 namespace pronghorn::stablehlo {

@@ -127,18 +127,15 @@ Dictionary backend_config(const Instruction& op) {
 Tensors lower_foreign_call(Instruction& op) {
   const Dictionary& attributes = op.attributes();
   const Operation& syntax = op.syntax();
-  std::vector<const Type*> operand_types, operand_leaves, result_types;
-  for (ValueId operand : syntax.operands) {
-    operand_types.push_back(&op.importer().type(operand));
-    for (const Type* leaf : operand_types.back()->leaves()) operand_leaves.push_back(leaf);
-  }
+  std::vector<const Type*> operand_types, result_types;
+  for (ValueId operand : syntax.operands) operand_types.push_back(&op.importer().type(operand));
   for (uint32_t i = 0; i < syntax.results.count; ++i) {
     result_types.push_back(&op.importer().type(syntax.results.first + i));
   }
   const Arguments operands =
-      describe(operand_leaves, attributes.get_if<Attribute::List>("operand_layouts"));
-  const Arguments results = describe(op.importer().leaves(syntax.results),
-                                     attributes.get_if<Attribute::List>("result_layouts"));
+      describe(op.declared_operands(), attributes.get_if<Attribute::List>("operand_layouts"));
+  const Arguments results =
+      describe(op.declared_results(), attributes.get_if<Attribute::List>("result_layouts"));
 
   // JAX marks a typed call only by where it puts the attributes.
   const bool is_typed = attributes.find("mhlo.backend_config") != nullptr;
@@ -159,14 +156,14 @@ Tensors lower_foreign_call(Instruction& op) {
       .has_effects = attributes.flag("has_side_effect"),
       .sharding = op.importer().shardings().call_sharding(attributes, layouts)};
 
-  graph::Values stored;
+  Tensors stored;
   for (Tensor x : op.operands()) stored.push_back(to_stored(x, operands.layouts[stored.size()]));
   std::vector<ArrayType> stored_types;
   stored_types.reserve(results.told.size());
   for (size_t i = 0; i < results.told.size(); ++i) {
     stored_types.push_back(stored_type(results.told[i].type, results.layouts[i]));
   }
-  Tensors arrays = as_tensors(op.builder(), op.builder().add_tuple(call, stored, stored_types));
+  Tensors arrays = add_tuple(op.builder(), call, stored, stored_types);
   for (size_t i = 0; i < arrays.size(); ++i) arrays[i] = from_stored(arrays[i], results.layouts[i]);
   return arrays;
 }

@@ -64,7 +64,7 @@ Tensors call_builtin(const Instruction& op, std::string_view target, std::string
   for (const ArrayType& type : results) spec.results.push_back({type});
   const graph::Library call = {
       .spec = std::make_shared<const runtime::RoutineSpec>(std::move(spec)), .has_effects = true};
-  return as_tensors(op.builder(), op.builder().add_tuple(call, as_values(operands), results));
+  return add_tuple(op.builder(), call, operands, results);
 }
 
 Rules host_rules() { return kRules; }

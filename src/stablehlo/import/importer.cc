@@ -14,88 +14,9 @@ class LocatedError : public Error {
   using Error::Error;
 };
 
-// Whether a value is made from literals alone, in a node or two. Rebuilding those inside a region
-// keeps them visible to folding there.
-bool is_literal(const Builder& builder, graph::Value value, int budget = 3) {
-  const graph::Node& node = builder.node(value);
-  if (node.is<graph::ScalarConstant>() || node.is<graph::Constant>()) return true;
-  const bool is_cheap =
-      node.is<graph::View>() || (node.is<graph::Elementwise>() && node.type.rank() == 0);
-  return budget > 0 && is_cheap && std::ranges::all_of(node.operands, [&](graph::Value operand) {
-           return is_literal(builder, operand, budget - 1);
-         });
-}
-
-Tensor copy_literal(Builder& target, const Builder& source, graph::Value value) {
-  const graph::Node& node = source.node(value);
-  graph::Values operands;
-  for (graph::Value operand : node.operands) {
-    operands.push_back(copy_literal(target, source, operand));
-  }
-  return {&target, target.add(node.op, std::move(operands), node.type)};
-}
-
 bool is_return(const Operation& op) { return op.name.ends_with(".return"); }
 
 }  // namespace
-
-Tensors call(Builder& builder, const Region& callee, std::span<const Tensor> arguments) {
-  return as_tensors(
-      builder, builder.add_tuple(graph::Call{callee}, as_values(arguments), result_types(*callee)));
-}
-
-std::vector<ArrayType> result_types(const graph::Function& function) {
-  std::vector<ArrayType> types;
-  types.reserve(function.results.size());
-  for (graph::Value result : function.results) types.push_back(function.type(result));
-  return types;
-}
-
-Tensors as_tensors(Builder& builder, std::span<const graph::Value> values) {
-  Tensors tensors;
-  for (graph::Value value : values) tensors.push_back({&builder, value});
-  return tensors;
-}
-
-graph::Values as_values(std::span<const Tensor> tensors) {
-  return {tensors.begin(), tensors.end()};
-}
-
-Tensors joined(std::span<const Tensor> first, std::span<const Tensor> second) {
-  Tensors both(first.begin(), first.end());
-  both.insert(both.end(), second.begin(), second.end());
-  return both;
-}
-
-Tensor Scope::local(Tensor x) {
-  if (x.builder == &builder_) return x;
-  require(parent_ != nullptr, "a function uses a value from outside it");
-  const Tensor outer = parent_->local(x);
-  if (const auto known = locals_.find(outer.value); known != locals_.end()) return known->second;
-  const bool rebuilds = is_literal(*outer.builder, outer);
-  return locals_[outer.value] =
-             rebuilds ? copy_literal(builder_, *outer.builder, outer) : capture(outer);
-}
-
-Tensor Scope::capture(Tensor outer) {
-  const size_t index =
-      std::ranges::find(*captures_, outer.value, &Tensor::value) - captures_->begin();
-  if (index == captures_->size()) captures_->push_back(outer);
-  declare_captures();
-  return capture_parameters_[index];
-}
-
-void Scope::declare_captures() {
-  while (captures_ != nullptr && capture_parameters_.size() < captures_->size()) {
-    const Tensor outer = (*captures_)[capture_parameters_.size()];
-    capture_parameters_.push_back({&builder_, builder_.parameter(outer.type())});
-  }
-}
-
-Region Scope::finish(std::span<const Tensor> results) {
-  declare_captures();
-  return std::move(builder_).finish(as_values(results));
-}
 
 Importer::Importer(const Program& program, ShardingReader& shardings)
     : program_(program), shardings_(shardings), bindings_(program.value_types.size()) {
@@ -144,7 +65,10 @@ Tensors Importer::call(Scope& scope, std::string_view name, std::span<const Tens
   const Block& body = definition(name).regions[0];
   std::optional<bool>& is_inlined = functions_.at(name).is_polymorphic;
   if (!is_inlined) is_inlined = is_polymorphic(body);
-  if (!*is_inlined) return stablehlo::call(scope.builder(), function(name), arguments);
+  if (!*is_inlined) {
+    const Region callee = function(name);
+    return add_tuple(scope.builder(), graph::Call{callee}, arguments, *callee);
+  }
   ++repeating_;
   Tensors results = inline_block(scope, body, arguments);
   --repeating_;

@@ -10,46 +10,14 @@
 #include <vector>
 
 #include "base/hash_map.h"
-#include "graph/ops.h"
+#include "stablehlo/import/scope.h"
 #include "stablehlo/syntax.h"
 
 namespace pronghorn::stablehlo {
 
-using graph::Builder;
-using graph::Region;
-using graph::Tensor;
-using Tensors = absl::InlinedVector<Tensor, 2>;
 using Leaves = absl::InlinedVector<const Type*, 2>;
 
 class ShardingReader;
-
-// A function being built. StableHLO's regions see the values around them while the graph's are
-// closed, so what a region uses from outside becomes a further parameter.
-class Scope {
- public:
-  Scope() = default;
-  // The regions of one op share `captures`, the values of `parent` that follow their own
-  // parameters.
-  Scope(Scope& parent, Tensors& captures) : parent_(&parent), captures_(&captures) {}
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
-  ~Scope() = default;
-
-  Builder& builder() { return builder_; }
-  // `x`, of this scope or one around it, as a value of this one.
-  Tensor local(Tensor x);
-  Region finish(std::span<const Tensor> results);
-
- private:
-  Tensor capture(Tensor outer);
-  void declare_captures();
-
-  Builder builder_;
-  Scope* parent_ = nullptr;
-  Tensors* captures_ = nullptr;
-  Tensors capture_parameters_;
-  HashMap<graph::Value, Tensor> locals_;  // by the parent's value
-};
 
 // Walks a program and lowers each operation by its rule.
 class Importer {
@@ -111,13 +79,5 @@ class Importer {
   int repeating_ = 0;  // how many calls being lowered in place are around this point
   int64_t repeated_operations_ = 0;
 };
-
-// A call of `callee`, with the result types that it has.
-Tensors call(Builder& builder, const Region& callee, std::span<const Tensor> arguments);
-std::vector<ArrayType> result_types(const graph::Function& function);
-
-Tensors as_tensors(Builder& builder, std::span<const graph::Value> values);
-graph::Values as_values(std::span<const Tensor> tensors);
-Tensors joined(std::span<const Tensor> first, std::span<const Tensor> second);
 
 }  // namespace pronghorn::stablehlo

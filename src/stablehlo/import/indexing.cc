@@ -3,6 +3,7 @@
 #include <array>
 
 #include "stablehlo/import/combine.h"
+#include "stablehlo/import/indexing_names.h"
 #include "stablehlo/import/known_values.h"
 #include "stablehlo/import/rules.h"
 #include "stablehlo/import/scalar_function.h"
@@ -12,29 +13,13 @@ namespace {
 
 using graph::AffineMap;
 
-// Gather and scatter address their operand in one way, under two sets of names. The "windows" array
-// is a gather's result or a scatter's updates.
-struct Vocabulary {
-  std::string_view window_axes;     // of the windows array
-  std::string_view collapsed_axes;  // of the operand
-  std::string_view indexed_axes;    // of the operand
-  std::string_view operand_batch;
-  std::string_view indices_batch;
-};
-
-constexpr Vocabulary kGatherNames = {"offset_dims", "collapsed_slice_dims", "start_index_map",
-                                     "operand_batching_dims", "start_indices_batching_dims"};
-constexpr Vocabulary kScatterNames = {"update_window_dims", "inserted_window_dims",
-                                      "scatter_dims_to_operand_dims", "input_batching_dims",
-                                      "scatter_indices_batching_dims"};
-
 struct Addressing {
   AffineMap map;
   graph::Starts starts;
   Tensors start_values;
 };
 
-Addressing address(const Dictionary& attributes, const Vocabulary& names, const Dims& operand,
+Addressing address(const Dictionary& attributes, const IndexingNames& names, const Dims& operand,
                    Tensor indices, const Dims& windows) {
   const int64_t rank = std::ssize(operand);
   const int64_t vector_axis = attributes.axis("index_vector_dim", indices.rank() + 1);

@@ -56,11 +56,6 @@ const ArrayType& Instruction::result_type(size_t index) const {
   return declared_result(index).as_array();
 }
 
-Tensors Instruction::add_tuple(graph::Op op, std::span<const Tensor> operands) const {
-  return as_tensors(builder(),
-                    builder().add_tuple(std::move(op), as_values(operands), result_types()));
-}
-
 const Block& Instruction::block(size_t index) const {
   require(index < op_.regions.size(), "it has too few regions");
   return op_.regions[index];
@@ -73,9 +68,8 @@ std::vector<Region> Instruction::closed_regions(Tensors& captures,
   std::vector<Tensors> results;
   for (const Block& body : op_.regions) {
     Scope& scope = scopes.emplace_back(scope_, captures);
-    Tensors parameters = like.empty() ? importer_.parameters(scope, body) : Tensors();
-    for (Tensor x : like)
-      parameters.push_back({&scope.builder(), scope.builder().parameter(x.type())});
+    const Tensors parameters =
+        like.empty() ? importer_.parameters(scope, body) : parameters_like(scope.builder(), like);
     results.push_back(importer_.inline_block(scope, body, parameters));
   }
   std::vector<Region> regions;

@@ -44,9 +44,6 @@ class Instruction {
   std::vector<ArrayType> result_types() const;
   const ArrayType& result_type(size_t index = 0) const;
 
-  // Adds a tuple op that has this operation's result types.
-  Tensors add_tuple(graph::Op op, std::span<const Tensor> operands) const;
-
   Tensors call(std::string_view function) const {
     return importer_.call(scope_, function, operands_);
   }

@@ -23,6 +23,7 @@ int64_t position_of(const Dims& index, const Dims& shape) {
   return position;
 }
 
+// Far above what shape arithmetic takes. Past either, a value counts as unknown.
 struct Budget {
   int depth = 128;
   int64_t elements = kMaxLeaves;

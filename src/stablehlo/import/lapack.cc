@@ -48,8 +48,9 @@ Tensor ordinal(Tensor like, int64_t index) {
 // LAPACK's `info`: the first step that failed, or 0.
 Tensor first_failure(const Tensors& failed) {
   Tensor info = ordinal(failed[0], -1);
-  for (int64_t k = std::ssize(failed) - 1; k >= 0; --k)
+  for (int64_t k = std::ssize(failed) - 1; k >= 0; --k) {
     info = select(failed[k], ordinal(info, k), info);
+  }
   return info;
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "stablehlo/enumerators.h"
 #include "stablehlo/import/factorization.h"
 #include "stablehlo/import/rules.h"
 
@@ -26,18 +27,16 @@ Tensors lower_cholesky(Instruction& op) {
 }
 
 Tensors lower_triangular_solve(Instruction& op) {
-  constexpr int64_t kTranspose = 2;
-  constexpr int64_t kAdjoint = 3;
   const Dictionary& attributes = op.attributes();
-  const int64_t transpose = attributes.integer("transpose_a");
+  const auto transpose = attributes.enumerator<Transpose>("transpose_a");
   const Tensor a = square_matrices(op.operand(0));
   const Tensor b = op.operand(1);
   const Tensor x = triangular_solve(a, convert(b, a.dtype()),
                                     {.left_side = attributes.flag("left_side"),
                                      .lower = attributes.flag("lower"),
                                      .unit_diagonal = attributes.flag("unit_diagonal"),
-                                     .transposed = transpose == kTranspose || transpose == kAdjoint,
-                                     .conjugated = transpose == kAdjoint});
+                                     .transposed = transpose != Transpose::kNone,
+                                     .conjugated = transpose == Transpose::kAdjoint});
   return {convert(x, b.dtype())};
 }
 

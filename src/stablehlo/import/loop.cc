@@ -1,4 +1,5 @@
 #include "stablehlo/import/loop.h"
+#include "base/error.h"
 
 namespace pronghorn::stablehlo {
 
@@ -11,8 +12,7 @@ Tensors counted_loop(int64_t count, std::span<const Tensor> carried,
   const Tensors operands = joined(joined({&zero, 1}, carried), invariant);
   const auto region = [&](auto results_of) {
     Builder inner;
-    Tensors parameters;
-    for (Tensor x : operands) parameters.push_back({&inner, inner.parameter(x.type())});
+    const Tensors parameters = parameters_like(inner, operands);
     const Tensors results =
         results_of(parameters[0], std::span<const Tensor>(parameters).subspan(1));
     return std::move(inner).finish(as_values(results));
@@ -21,10 +21,8 @@ Tensors counted_loop(int64_t count, std::span<const Tensor> carried,
       .condition = region([&](Tensor step, auto) { return Tensors{step < count}; }),
       .body =
           region([&](Tensor step, auto state) { return joined({{step + 1}}, body(step, state)); })};
-  std::vector<ArrayType> types = {zero.type()};
-  for (Tensor x : carried) types.push_back(x.type());
-  const graph::Values results = builder.add_tuple(loop, as_values(operands), types);
-  return as_tensors(builder, std::span(results).subspan(1));
+  const Tensors results = add_tuple(builder, loop, operands, types_of(joined({&zero, 1}, carried)));
+  return {results.begin() + 1, results.end()};
 }
 
 Tensor take(Tensor x, int64_t axis, Tensor index) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "stablehlo/import/importer.h"
+#include "stablehlo/import/tensors.h"
 
 namespace pronghorn::stablehlo {
 

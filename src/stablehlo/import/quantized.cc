@@ -7,37 +7,15 @@ namespace pronghorn::stablehlo {
 namespace {
 
 // Those that work on the integers. What computes in them is their regions.
-constexpr auto kMovers = std::to_array<std::string_view>({"all_gather",
-                                                          "all_to_all",
-                                                          "bitcast_convert",
-                                                          "broadcast",
-                                                          "broadcast_in_dim",
-                                                          "collective_broadcast",
-                                                          "collective_permute",
-                                                          "concatenate",
-                                                          "constant",
-                                                          "custom_call",
-                                                          "dynamic_broadcast_in_dim",
-                                                          "dynamic_gather",
-                                                          "dynamic_pad",
-                                                          "dynamic_reshape",
-                                                          "dynamic_slice",
-                                                          "dynamic_update_slice",
-                                                          "gather",
-                                                          "get_dimension_size",
-                                                          "infeed",
-                                                          "map",
-                                                          "outfeed",
-                                                          "pad",
-                                                          "real_dynamic_slice",
-                                                          "recv",
-                                                          "reshape",
-                                                          "reverse",
-                                                          "send",
-                                                          "slice",
-                                                          "sort",
-                                                          "torch_index_select",
-                                                          "transpose"});
+// clang-format off
+constexpr auto kMovers = std::to_array<std::string_view>({
+    "all_gather", "all_to_all", "bitcast_convert", "broadcast", "broadcast_in_dim",
+    "collective_broadcast", "collective_permute", "concatenate", "constant", "custom_call",
+    "dynamic_broadcast_in_dim", "dynamic_gather", "dynamic_pad", "dynamic_reshape",
+    "dynamic_slice", "dynamic_update_slice", "gather", "get_dimension_size", "infeed", "map",
+    "outfeed", "pad", "real_dynamic_slice", "recv", "reshape", "reverse", "send", "slice",
+    "sort", "torch_index_select", "transpose"});
+// clang-format on
 
 // A scale or a zero point for each element of x.
 template <typename T>
@@ -72,7 +50,7 @@ Tensor quantize(Tensor x, const Type& type) {
 }
 
 // A combiner may accumulate in a wider type than its inputs have. It is then the results' type.
-Tensors lower_combining(Instruction& op, Lowering lower) {
+Tensors lower_combining(Instruction& op) {
   Leaves targets;
   for (const Type* result : op.declared_results()) {
     if (result->quantization != nullptr) targets.push_back(result);
@@ -88,17 +66,17 @@ Tensors lower_combining(Instruction& op, Lowering lower) {
     }
   }
   Instruction promoted = op.with(std::move(operands));
-  return lower(promoted);
+  return lower_plain(promoted);
 }
 
 }  // namespace
 
-Tensors lower_quantized(Instruction& op, Lowering lower) {
+Tensors lower_quantized(Instruction& op) {
   const std::string_view name = op.syntax().name;
   if (contains(kMovers, name.substr(name.find('.') + 1)) || !name.starts_with("stablehlo.")) {
-    return lower(op);
+    return lower_plain(op);
   }
-  if (!op.syntax().regions.empty()) return lower_combining(op, lower);
+  if (!op.syntax().regions.empty()) return lower_combining(op);
 
   Tensors operands;
   for (const Type* declared : op.declared_operands()) {
@@ -113,7 +91,7 @@ Tensors lower_quantized(Instruction& op, Lowering lower) {
     results.push_back(&type);
   }
   Instruction on_floats = op.with(std::move(operands), results);
-  Tensors arrays = lower(on_floats);
+  Tensors arrays = lower_plain(on_floats);
   for (size_t i = 0; i < std::min(arrays.size(), results.size()); ++i) {
     const Type& declared = *op.declared_results()[i];
     if (declared.quantization != nullptr) arrays[i] = quantize(arrays[i], declared);

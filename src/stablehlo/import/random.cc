@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/builtins.h"
+#include "stablehlo/enumerators.h"
 #include "stablehlo/import/host.h"
 #include "stablehlo/import/rules.h"
 
@@ -96,7 +97,6 @@ Draw draw_philox(Tensor key, Pair counter, const Dims& shape, bool is_wide) {
 }
 
 Tensors lower_rng_bit_generator(Instruction& op) {
-  constexpr int64_t kThreefry = 1;  // the default is Philox
   const Tensor state = op.operand(0);
   const ArrayType& type = op.result_type(1);
   require(state.dtype() == DType::kU64 && state.rank() == 1 &&
@@ -106,8 +106,8 @@ Tensors lower_rng_bit_generator(Instruction& op) {
   const int64_t length = state.extent(0);
   const auto word = [&](int64_t i) { return index_axis(state, 0, i); };
   const bool is_wide = bit_width(type.dtype) == 64;
-  // In a state of two words, the key is also the high half of Philox's counter.
-  Draw draw = op.attributes().integer("rng_algorithm") == kThreefry
+  // Philox is the default. In a state of two words, the key is also the high half of its counter.
+  Draw draw = op.attributes().enumerator<RngAlgorithm>("rng_algorithm") == RngAlgorithm::kThreefry
                   ? draw_threefry(word(0), word(1), type.shape, is_wide)
                   : draw_philox(word(0), {word(1), word(2 % length)}, type.shape, is_wide);
   Tensors next = joined({{word(0)}}, draw.counter);
@@ -130,9 +130,9 @@ Tensor fresh_fractions(Instruction& op, const Dims& shape) {
 // The operands are the bounds of a uniform distribution, or a normal one's mean and deviation.
 Tensors lower_rng(Instruction& op) {
   using enum Primitive;
-  constexpr int64_t kNormal = 2;
   const auto& [dtype, shape] = op.result_type();
-  const bool is_normal = op.attributes().integer("rng_distribution") == kNormal;
+  const bool is_normal =
+      op.attributes().enumerator<RngDistribution>("rng_distribution") == RngDistribution::kNormal;
   require(is_float(dtype) || (!is_normal && !is_complex(dtype)), "it cannot draw {}", name(dtype));
   const Tensor a = convert(op.operand(0), is_float(dtype) ? DType::kF64 : DType::kU64);
   const Tensor b = convert(op.operand(1), a.dtype());

@@ -44,7 +44,7 @@ graph::Values commutative_arg_extreme(const Candidates& c, bool largest) {
 Region recognise_arg_extreme(const Function& combiner) {
   if (combiner.parameters.size() != 4) return nullptr;
   Builder builder;
-  const graph::Values parameters = parameters_like(builder, combiner);
+  const graph::Values parameters = graph::parameters_like(builder, combiner);
   const Tensors p = as_tensors(builder, parameters);
   if (p[0].dtype() != p[2].dtype() || p[1].dtype() != p[3].dtype() || !is_integer(p[1].dtype()) ||
       is_complex(p[0].dtype())) {

@@ -8,14 +8,6 @@
 #include "stablehlo/import/quantized.h"
 
 namespace pronghorn::stablehlo {
-namespace {
-
-Tensors lower_plain(Instruction& op) {
-  check_constraints(op);
-  return rule_for(op.syntax().name)(op);
-}
-
-}  // namespace
 
 Lowering rule_for(std::string_view op_name) {
   // Never destroyed, because another thread may be compiling while the process exits.
@@ -33,6 +25,7 @@ Lowering rule_for(std::string_view op_name) {
                          dynamic_rules(),
                          einsum_rules(),
                          elementwise_rules(),
+                         fft_rules(),
                          host_rules(),
                          indexing_rules(),
                          linear_algebra_rules(),
@@ -55,6 +48,11 @@ bool has_rule(Rules family, std::string_view op_name) {
   return std::ranges::find(family, op_name, &Rule::name) != family.end();
 }
 
+Tensors lower_plain(Instruction& op) {
+  check_constraints(op);
+  return rule_for(op.syntax().name)(op);
+}
+
 Tensors lower_instruction(Instruction& op) {
   const std::string_view name = op.syntax().name;
   bool is_bounded = false;
@@ -73,7 +71,7 @@ Tensors lower_instruction(Instruction& op) {
   if (is_bounded && is_quantized) {
     fail(Code::kUnimplemented, "quantized types with bounded dynamic shapes are not supported");
   }
-  return is_bounded ? lower_bounded(op, lower_plain) : lower_quantized(op, lower_plain);
+  return is_bounded ? lower_bounded(op) : lower_quantized(op);
 }
 
 }  // namespace pronghorn::stablehlo

@@ -29,6 +29,7 @@ Rules device_rules();
 Rules dynamic_rules();
 Rules einsum_rules();
 Rules elementwise_rules();
+Rules fft_rules();
 Rules host_rules();
 Rules indexing_rules();
 Rules linear_algebra_rules();
@@ -44,7 +45,9 @@ Lowering rule_for(std::string_view op_name);
 
 bool has_rule(Rules family, std::string_view op_name);
 
-// Applies the operation's rule, which need not know of bounded axes or quantized types.
+// Checks the operation's constraints, and applies its rule.
+Tensors lower_plain(Instruction& op);
+// As that, but also for bounded axes and quantized types, of which rules know nothing.
 Tensors lower_instruction(Instruction& op);
 
 // The rule of an operation that changes nothing.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "graph/rewriter.h"
 #include "stablehlo/import/loop.h"
 
@@ -21,8 +22,9 @@ class Flattener : public Rewriter {
     if (std::ranges::any_of(regions(std::as_const(op)), is_large)) {
       return clone(builder, source, value, std::move(op), std::move(operands));
     }
-    if (const auto* call = std::get_if<Call>(&op))
+    if (const auto* call = std::get_if<Call>(&op)) {
       return builder.inline_call(*call->callee, operands);
+    }
     if (std::holds_alternative<Barrier>(op)) return operands;
     const auto* choice = std::get_if<Case>(&op);
     if (choice == nullptr) return clone(builder, source, value, std::move(op), std::move(operands));

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "stablehlo/import/importer.h"
+#include "stablehlo/import/tensors.h"
 
 // Combiners, comparators and the bodies of maps: functions from scalars to scalars.
 namespace pronghorn::stablehlo {

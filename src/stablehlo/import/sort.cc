@@ -21,7 +21,7 @@ Tensors call_routine(runtime::RoutineSpec spec, std::span<const Tensor> operands
   const graph::Library library = {
       .spec = std::make_shared<const runtime::RoutineSpec>(std::move(spec)),
       .batch_rank = operands[0].rank() - 1};
-  return as_tensors(builder, builder.add_tuple(library, as_values(operands), results));
+  return add_tuple(builder, library, operands, results);
 }
 
 bool counts_last_axis(Tensor x) {
@@ -46,7 +46,7 @@ Tensors sort_by_keys(std::span<const Tensor> arrays, const SortKeys& keys) {
     spec.outputs.push_back(is_implied ? SortSpec::kPositions : index);
   };
   for (Tensor x : arrays) {
-    output(is_complex(x.dtype()) ? apply(kReal, x) : x);
+    output(real_part(x));
     if (is_complex(x.dtype())) output(apply(kImag, x));
   }
   const Tensors parts = call_routine(std::move(spec), operands, types);
@@ -171,9 +171,10 @@ Tensors top_k(Tensor x, int64_t k) {
               !is_complex(dtype),
           "cannot take the {} largest of {}", k, to_string(x.type()));
   shape.back() = k;
-  if (product(shape) == 0)
+  if (product(shape) == 0) {
     return {zeros(*x.builder, {dtype, shape}), zeros(*x.builder, {DType::kS32, shape})};
-  if (!is_native(dtype)) x = convert(x, is_float(dtype) ? DType::kF32 : DType::kS8);
+  }
+  x = widened(x);
   const Tensors results =
       call_routine(runtime::TopKSpec{}, {&x, 1}, {{{x.dtype(), shape}, {DType::kS32, shape}}});
   return {convert(results[0], dtype), results[1]};

@@ -1,3 +1,4 @@
+// Attributes in general, and the builtin ones that hold no arrays.
 
 #include "base/hash_map.h"
 #include "stablehlo/text/dialect_attributes.h"
@@ -28,8 +29,9 @@ const Attribute& TermReader::attribute() {
   }
   if (scanner.peeks_digit()) return number();
   const std::string_view word = scanner.peek_word();
-  if (word == "true" || word == "false" || word == "unit")
+  if (word == "true" || word == "false" || word == "unit") {
     return make_flag(scanner.word() != "false");
+  }
   if (scanner.accept_word("array")) return dense_array();
   if (word == "dense" || word == "dense_resource" || word == "sparse") {
     return typed_constant(scanner.word());

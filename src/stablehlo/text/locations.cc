@@ -1,7 +1,5 @@
 #include "stablehlo/text/locations.h"
 
-#include "base/hash_map.h"
-
 namespace pronghorn::stablehlo::text {
 namespace {
 
@@ -32,34 +30,31 @@ bool Locations::skip() {
 
 bool Locations::define_alias(std::string_view name) {
   if (scanner_.peek_word() != "loc") return false;
-  const Frame frame = best_frame();
+  const SourceFrame frame = best_frame();
   aliases_[name] = frame;
   return true;
 }
 
 // However call sites, names and fusions nest, frames are written innermost first.
-Locations::Frame Locations::best_frame() {
+SourceFrame Locations::best_frame() {
   const size_t start = scanner_.position();
   skip();
   const size_t end = scanner_.position();
   scanner_.seek(start);
-  Frame best;
+  SourceFrame best;
   while (scanner_.position() < end) {
-    Frame next;
     if (scanner_.peek() == '#') {
       if (const auto alias = aliases_.find(scanner_.name('#')); alias != aliases_.end()) {
-        next = alias->second;
+        best.consider(alias->second);
       }
     } else if (scanner_.peek() == '"') {
       const std::string_view file = scanner_.quoted();
       if (scanner_.accept(":") && scanner_.peeks_digit()) {
-        next = {is_installed(file) ? Frame::Origin::kPackage : Frame::Origin::kUser, file,
-                scanner_.integer()};
+        best.consider(SourceFrame::at(file, scanner_.integer()));
       }
     } else {
       scanner_.skip();
     }
-    if (next.origin > best.origin) best = next;
   }
   return best;
 }
@@ -69,13 +64,13 @@ void Locations::resolve(std::string_view text, Program& program) {
   HashMap<std::pair<std::string_view, int64_t>, uint32_t> known;
   std::vector<uint32_t> locations = {0};
   for (const Site& site : std::span(sites_).subspan(1)) {
-    Frame frame;
+    SourceFrame frame;
     if (site.annotation) {
       scanner_.seek(*site.annotation);
       frame = best_frame();
     }
     const auto next = static_cast<uint32_t>(program.locations.size());
-    if (frame.origin == Frame::Origin::kUnknown) {
+    if (frame.origin == SourceFrame::Origin::kUnknown) {
       program.locations.push_back(lines.place(site.start));
       locations.push_back(next);
       continue;

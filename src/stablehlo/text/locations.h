@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/hash_map.h"
+#include "stablehlo/source_frame.h"
 #include "stablehlo/syntax.h"
 #include "stablehlo/text/scanner.h"
 
@@ -30,22 +31,16 @@ class Locations {
   void resolve(std::string_view text, Program& program);
 
  private:
-  struct Frame {
-    enum class Origin : uint8_t { kUnknown, kPackage, kUser };
-    Origin origin = Origin::kUnknown;
-    std::string_view file;
-    int64_t line = 0;
-  };
   struct Site {
     size_t start = 0;
     std::optional<size_t> annotation;
   };
 
-  Frame best_frame();
+  SourceFrame best_frame();
 
   Scanner& scanner_;
   std::vector<Site> sites_ = {{}};  // by provisional location
-  HashMap<std::string_view, Frame> aliases_;
+  HashMap<std::string_view, SourceFrame> aliases_;
 };
 
 }  // namespace pronghorn::stablehlo::text

@@ -5,8 +5,6 @@
 #include "stablehlo/text/dialect_attributes.h"
 #include "stablehlo/text/short_forms.h"
 
-#include "stablehlo/limits.h"
-
 namespace pronghorn::stablehlo::text {
 
 std::string_view canonical_name(std::string_view name) {
@@ -55,8 +53,9 @@ std::vector<OperationReader::ResultName> OperationReader::result_names() {
 void OperationReader::generic_form(Draft& draft) {
   Operation& op = draft.op;
   operand_group(op);
-  if (scanner.peek() == '[')
+  if (scanner.peek() == '[') {
     fail(Code::kUnimplemented, "branches between blocks are not supported");
+  }
   if (scanner.accept("<")) {
     terms.dictionary(op.attributes);
     scanner.expect(">");
@@ -85,11 +84,8 @@ void OperationReader::define(std::string_view name, ValueRange values) {
 }
 
 ValueRange OperationReader::new_values(std::span<const Type* const> types) {
-  std::vector<const Type*>& all = program_.value_types;
-  require(all.size() + types.size() <= kMaxValues, "the program has more than {} values",
-          kMaxValues);
-  const ValueRange values = {static_cast<ValueId>(all.size()), static_cast<uint32_t>(types.size())};
-  all.insert(all.end(), types.begin(), types.end());
+  const ValueRange values = program_.next_values(types.size());
+  program_.value_types.insert(program_.value_types.end(), types.begin(), types.end());
   return values;
 }
 
