@@ -43,6 +43,11 @@ int Memory::id() const {
   return device_->description->id * static_cast<int>(kMemoryKinds.size()) + kind_id_;
 }
 
+Device& Device::local() {
+  require(is_addressable, "{} is in another process", description->name);
+  return *this;
+}
+
 Client::Client(Job job) : job_(std::move(job)), topology_(job_.device_counts) {
   for (DeviceDescription* description : topology_.devices()) {
     Device& device =

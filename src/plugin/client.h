@@ -57,6 +57,8 @@ struct Device {
   Device(DeviceDescription& description, bool is_addressable)
       : description(&description), is_addressable(is_addressable) {}
   Memory* default_memory() const { return memories[0]; }
+  // Throws if it is in another process.
+  Device& local();
 
   DeviceDescription* description;
   bool is_addressable;  // whether it is in this process

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/boundary.h"
-#include "plugin/frame.h"
+#include "plugin/argument_checks.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -84,8 +84,9 @@ class DeferredRun {
     std::optional<Error> cancellation =
         executable_->execute({arrays, undonatable_, &context_, launch_id_, device_});
     for (size_t d = 0; d < shares_.size(); ++d) {
-      for (size_t i = 0; i < results[d].size(); ++i)
+      for (size_t i = 0; i < results[d].size(); ++i) {
         shares_[d].promises[i]->value.reset(results[d][i]);
+      }
     }
     return cancellation;
   }

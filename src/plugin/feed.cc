@@ -1,21 +1,11 @@
 #include "plugin/feed.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/error.h"
+#include "plugin/attentive_wait.h"
 
 namespace pronghorn::plugin {
-
-void wait_attentively(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
-                      absl::FunctionRef<bool()> is_over, absl::FunctionRef<void()> look_up) {
-  constexpr std::chrono::milliseconds kPeriod{50};
-  while (!changed.wait_for(lock, kPeriod, is_over)) {
-    lock.unlock();
-    look_up();
-    lock.lock();
-  }
-}
 
 void Feed::push(const ArrayType& type, std::span<const std::byte> data) {
   Array array = {type, {data.begin(), data.end()}};

@@ -14,10 +14,6 @@
 
 namespace pronghorn::plugin {
 
-// Waits until `is_over`, and calls `look_up`, which may throw, a few times a second meanwhile.
-void wait_attentively(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
-                      absl::FunctionRef<bool()> is_over, absl::FunctionRef<void()> look_up);
-
 // A device's infeed or outfeed: a queue of dense row-major arrays. Any thread may use it.
 class Feed {
  public:

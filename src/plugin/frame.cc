@@ -1,84 +1,12 @@
 #include "plugin/frame.h"
 
-#include <algorithm>
 #include <atomic>
-#include <functional>
 #include <utility>
 
+#include "plugin/argument_checks.h"
 #include "plugin/transfer.h"
 
 namespace pronghorn::plugin {
-namespace {
-
-void check_count(const CompiledProgram& program, size_t count) {
-  require(count == program.parameters.size(), "{} takes {} arguments, but was given {}",
-          program.signature().name, program.parameters.size(), count);
-}
-
-// Whether they are the same bytes but for axes of extent 1, which XLA:CPU lets clients get wrong.
-bool is_reshaped(const ArrayFormat& given, const ArrayFormat& wanted) {
-  const auto is_plain = [](const ArrayFormat& format) {
-    return format.dynamic_axes.empty() &&
-           std::ranges::is_sorted(format.minor_to_major, std::greater());
-  };
-  const auto squeezed = [](Dims shape) {
-    shape.erase(std::ranges::remove(shape, 1).begin(), shape.end());
-    return shape;
-  };
-  return given.type.dtype == wanted.type.dtype && is_plain(given) && is_plain(wanted) &&
-         squeezed(given.type.shape) == squeezed(wanted.type.shape);
-}
-
-// Along a dynamic axis an argument may have any extent up to the bound.
-void check_type(const Signature& signature, size_t i, const Buffer* argument) {
-  require(argument != nullptr, "argument {} of {} is null", i, signature.name);
-  const ArrayFormat& wanted = signature.parameters[i];
-  const DType dtype = argument->format().type.dtype;
-  const Dims& extents = argument->extents();
-  bool fits = dtype == wanted.type.dtype && extents.size() == wanted.type.shape.size();
-  for (int64_t axis = 0; fits && axis < std::ssize(extents); ++axis) {
-    const int64_t bound = wanted.type.shape[axis];
-    fits = extents[axis] == bound || (extents[axis] < bound && contains(wanted.dynamic_axes, axis));
-  }
-  if (fits || is_reshaped(argument->format(), wanted)) return;
-  fail(Code::kInvalidArgument, "argument {} of {} must be {}{}, but is {}", i, signature.name,
-       wanted.dynamic_axes.empty() ? "" : "at most ", to_string(wanted.type),
-       to_string(ArrayType{dtype, extents}));
-}
-
-void check_device(const Signature& signature, size_t i, const Buffer& argument,
-                  const Device& device) {
-  const DeviceDescription& actual = *argument.memory().device()->description;
-  require(actual.id == device.description->id, "argument {} of {} is on {}, but it runs on {}", i,
-          signature.name, actual.name, device.description->name);
-}
-
-void check_passed_once(const Signature& signature, std::span<Buffer* const> arguments, size_t i) {
-  for (size_t other = 0; other < arguments.size(); ++other) {
-    require(other == i || arguments[other] != arguments[i],
-            "argument {} of {} is marked for donation, but the same buffer is also argument {}", i,
-            signature.name, other);
-  }
-}
-
-}  // namespace
-
-bool is_donated(const CompiledProgram& program, size_t i, std::span<const int64_t> undonatable) {
-  return program.signature().parameters[i].donated &&
-         !contains(undonatable, static_cast<int64_t>(i));
-}
-
-void check_arguments(const CompiledProgram& program, std::span<Buffer* const> arguments,
-                     std::span<const int64_t> undonatable) {
-  check_count(program, arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const Buffer* argument = arguments[i];
-    const bool has_unknown_extents =
-        argument != nullptr && argument->is_pending() && !argument->format().dynamic_axes.empty();
-    if (!has_unknown_extents) check_type(program.signature(), i, argument);
-    if (is_donated(program, i, undonatable)) check_passed_once(program.signature(), arguments, i);
-  }
-}
 
 Frame::Frame(const CompiledProgram& program, const Device& device,
              std::span<Buffer* const> arguments, std::span<const int64_t> undonatable)
@@ -99,8 +27,9 @@ Frame::Frame(const CompiledProgram& program, const Device& device,
   for (size_t i = 0; i < outputs_.size(); ++i) allocate_result(i);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const bool is_shared = inputs_[i].use_count() != 2;  // the buffer's share and this one
-    if (is_shared && is_donated(program, i, undonatable))
+    if (is_shared && is_donated(program, i, undonatable)) {
       check_passed_once(signature_, arguments, i);
+    }
   }
   for (const Signature::Result& result : signature_.results) {
     if (!result.aliased_parameter) continue;
@@ -187,15 +116,17 @@ void Frame::allocate_result(size_t i) {
 
 // The program overwrites the parameter, which must therefore be ours and have no further shares.
 void Frame::own_input(size_t i, int64_t shares) {
-  if (inputs_[i].use_count() > shares || !inputs_[i]->is_writable())
+  if (inputs_[i].use_count() > shares || !inputs_[i]->is_writable()) {
     copy_input(i, signature_.parameters[i]);
+  }
 }
 
 void Frame::alias_result(size_t i) {
   const std::optional<int64_t> parameter = signature_.results[i].aliased_parameter;
   if (!parameter) return;
   own_input(*parameter, 1);  // another thread may have begun to read it since
-                             // Orders our writes after the reads of whoever last let go of a share.
+
+  // Orders our writes after the reads of whoever last let go of a share.
   std::atomic_thread_fence(std::memory_order_acquire);
   set_output(i, inputs_[*parameter]);
 }

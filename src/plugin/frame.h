@@ -12,11 +12,6 @@
 
 namespace pronghorn::plugin {
 
-// Throws as a Frame would, without waiting for arguments that are pending.
-void check_arguments(const CompiledProgram& program, std::span<Buffer* const> arguments,
-                     std::span<const int64_t> undonatable);
-bool is_donated(const CompiledProgram& program, size_t i, std::span<const int64_t> undonatable);
-
 // The arrays of one device's run: pinned while it lasts, and ready for the program.
 class Frame {
  public:

@@ -114,11 +114,10 @@ std::optional<Error> LoadedExecutable::execute(const Run& run) const try {
     const bool is_alone = devices_.size() == 1 && !team_.communicates;
     return is_alone ? execute_on(*devices_[0], run) : execute_on_all(run);
   }
-  require(run.device->is_addressable, "{} is in another process", run.device->description->name);
   if (team_.communicates) {
     fail(Code::kUnimplemented, "a program with collectives must be run on all its devices at once");
   }
-  return execute_on(*run.device, run);
+  return execute_on(run.device->local(), run);
 } catch (const Error& error) {
   if (error.code() != Code::kResourceExhausted) throw;
   fail(error.code(), "{}\nThe largest values of {} are:{}", error.what(),

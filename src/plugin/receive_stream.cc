@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "plugin/feed.h"
+#include "plugin/attentive_wait.h"
 
 namespace pronghorn::plugin {
 

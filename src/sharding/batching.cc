@@ -39,8 +39,9 @@ class Batcher {
         is_held_(source.size()) {}
 
   Region run() && {
-    for (Value parameter : source_.parameters)
+    for (Value parameter : source_.parameters) {
       became_[parameter] = builder_.parameter(source_.type(parameter));
+    }
     for (Value value = 0; value < source_.size(); ++value) {
       const Node& node = source_[value];
       if (node.is<Parameter>() || node.is<Result>()) continue;
@@ -83,10 +84,15 @@ class Batcher {
       const Node& first = source_[reductions_[0]];
       std::vector<Value> batch;
       std::erase_if(reductions_, [&](Value value) {
-        if (can_share(first, source_[value])) batch.push_back(value);
-        return !batch.empty() && batch.back() == value;
+        const bool joins = can_share(first, source_[value]);
+        if (joins) batch.push_back(value);
+        return joins;
       });
-      batch.size() == 1 ? copy(batch[0]) : reduce_together(batch);
+      if (batch.size() == 1) {
+        copy(batch[0]);
+      } else {
+        reduce_together(batch);
+      }
     }
     for (Value user : std::exchange(users_, {})) copy(user);
   }

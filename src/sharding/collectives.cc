@@ -18,6 +18,7 @@ using Groups = std::vector<Dims>;
 // An all-reduce in two rounds moves each byte twice, and in one round once for each member. A round
 // costs about as much as this many bytes, in a process or between two.
 constexpr int64_t kBytesOfARound = 64 << 10;
+// A chain of operations fuses with its users, but its code grows with the group.
 constexpr int64_t kMaxWrittenOutTerms = 8;
 
 Tensor exchange(Tensor x, ExchangeSpec spec) {
@@ -63,8 +64,9 @@ Tensor combine_stack(Tensor stack, Primitive combiner) {
     return reduce(combiner, stack, constant(*stack.builder, *identity), {0});
   }
   Tensor total = index_axis(stack, 0, 0);
-  for (int64_t i = 1; i < stack.extent(0); ++i)
+  for (int64_t i = 1; i < stack.extent(0); ++i) {
     total = apply(combiner, total, index_axis(stack, 0, i));
+  }
   return total;
 }
 
@@ -116,8 +118,9 @@ class Lowerer : public Rewriter {
       tell_embedder(std::get<Library>(op));
       return operands;
     }
-    if (const auto* manual = std::get_if<Manual>(&op))
+    if (const auto* manual = std::get_if<Manual>(&op)) {
       return builder.inline_call(*manual->body, operands);
+    }
     if (const auto* collective = std::get_if<Collective>(&op)) {
       has_exchanges = true;
       return {lower({&builder, operands[0]}, *collective->spec)};

@@ -5,6 +5,17 @@
 
 namespace pronghorn::sharding {
 
+graph::Value array_of(const graph::Function& function, graph::Value value, int array) {
+  const graph::Values& operands = function[value].operands;
+  if (array < std::ssize(operands)) return operands[array];
+  return first_result(function, value) + static_cast<graph::Value>(array - operands.size());
+}
+
+bool is_broadcast(const graph::Function& function, graph::Value value) {
+  const graph::Node& node = function[value];
+  return node.is<graph::View>() && node.type.size() > function.type(node.operands[0]).size();
+}
+
 Factors Factors::alike(std::span<const int64_t> shape, int arrays) {
   Factors factors;
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {

@@ -19,6 +19,12 @@ using graph::Mesh;
 using graph::MeshAxes;
 using graph::Sharding;
 
+// One of the arrays of the op `value`.
+graph::Value array_of(const graph::Function& function, graph::Value value, int array);
+
+// Whether the op is a view that has more elements than its source.
+bool is_broadcast(const graph::Function& function, graph::Value value);
+
 struct Factor {
   enum class Kind : uint8_t {
     kIndependent,  // each device does its own piece

@@ -111,22 +111,44 @@ void LocalOp::offer(int factor, const MeshAxes& axes) {
   }
 }
 
-void LocalOp::assign(const Shardings& operands, const Shardings& results) {
-  assignment_.resize(factors_.size());
-  const auto project = [&](const Sharding& sharding, int array) {
-    return sharding.mesh == mesh_ ? factors_.project(sharding, array) : Assignment(factors_.size());
-  };
-  const auto size = [&](int operand) { return function_.type(node_.operands[operand]).size(); };
-  const std::vector<ArrayType> types = result_types(function_, value_);
-  const int64_t result_size = types.empty() ? 0 : types[0].size();
-  absl::InlinedVector<Assignment, 3> current;
-  for (int i = 0; i < first_result_; ++i) current.push_back(project(operands[i], i));
+int64_t LocalOp::size_of(int array) const {
+  return function_.type(array_of(function_, value_, array)).size();
+}
 
-  // Moving a result's terms beats moving all the operands that agree to make them, or the large
-  // array that a few elements are read from.
+// Each axis of the mesh goes to the first factor that it is offered to and fits.
+void LocalOp::assign(const Shardings& operands, const Shardings& results) {
+  const auto project = [&](const Shardings& shardings, int first_array) {
+    Assignments all;
+    for (const Sharding& sharding : shardings) {
+      const int array = first_array + static_cast<int>(all.size());
+      all.push_back(sharding.mesh == mesh_ ? factors_.project(sharding, array)
+                                           : Assignment(factors_.size()));
+    }
+    return all;
+  };
+  const Assignments current = project(operands, 0);
+  assignment_.resize(factors_.size());
+  offer_to_make_terms(current);
+  for (const Assignment& wanted : project(results, first_result_)) {
+    offer_each(wanted, {kIndependent, kWritten, kShifted});
+  }
+  offer_to_stay(current);
+  factors_.drop_unreachable(*mesh_, assignment_);
+}
+
+void LocalOp::offer_each(const Assignment& axes, std::initializer_list<Factor::Kind> kinds) {
+  for (int factor = 0; factor < factors_.size(); ++factor) {
+    if (contains(kinds, factors_[factor].kind)) offer(factor, axes[factor]);
+  }
+}
+
+// Moving a result's terms beats moving all the operands that agree to make them, or the large array
+// that a few elements are read from.
+void LocalOp::offer_to_make_terms(const Assignments& current) {
   for (int factor = 0; factor < factors_.size(); ++factor) {
     const Factor::Kind kind = factors_[factor].kind;
-    if (kind == kLookedUp && result_size < size(0) && can_sum_with_zeros(node_.type.dtype)) {
+    if (kind == kLookedUp && size_of(first_result_) < size_of(0) &&
+        can_sum_with_zeros(node_.type.dtype)) {
       offer(factor, current[0][factor]);
     }
     if (kind != kSummed) continue;
@@ -139,31 +161,16 @@ void LocalOp::assign(const Shardings& operands, const Shardings& results) {
     }
     if (agreed != nullptr && all_agree) offer(factor, *agreed);
   }
+}
 
-  for (int i = 0; i < std::ssize(results); ++i) {
-    const Assignment wanted = project(results[i], first_result_ + i);
-    for (int factor = 0; factor < factors_.size(); ++factor) {
-      const Factor::Kind kind = factors_[factor].kind;
-      if (kind == kIndependent || kind == kWritten || kind == kShifted)
-        offer(factor, wanted[factor]);
-    }
-  }
-
-  // With the axes that are left, work stays where its operands are, unless that means gathering a
-  // result which is only a larger copy.
-  if (!node_.is<View>() || result_size < size(0)) {
-    Dims order = sequence(first_result_);
-    std::ranges::sort(order, {},
-                      [&](int64_t i) { return std::pair(-size(static_cast<int>(i)), i); });
-    for (int64_t i : order) {
-      for (int factor = 0; factor < factors_.size(); ++factor) {
-        const Factor::Kind kind = factors_[factor].kind;
-        if (kind == kIndependent || kind == kWritten || kind == kSummed)
-          offer(factor, current[i][factor]);
-      }
-    }
-  }
-  factors_.drop_unreachable(*mesh_, assignment_);
+// Work stays where its largest operands are, unless that means gathering a result which is only a
+// larger copy.
+void LocalOp::offer_to_stay(const Assignments& current) {
+  if (node_.is<View>() && size_of(first_result_) >= size_of(0)) return;
+  Dims order = sequence(first_result_);
+  std::ranges::sort(order, {},
+                    [&](int64_t i) { return std::pair(-size_of(static_cast<int>(i)), i); });
+  for (int64_t i : order) offer_each(current[i], {kIndependent, kWritten, kSummed});
 }
 
 AxisSet LocalOp::axes_of(Factor::Kind kind) const {
@@ -179,10 +186,7 @@ bool LocalOp::is_sum() const {
 }
 
 Sharding LocalOp::sharding_of(int array) const {
-  const Value value = array < first_result_ ? node_.operands[array]
-                      : is_tuple(node_.op)  ? result_of(value_, array - first_result_)
-                                            : value_;
-  Sharding sharding = Sharding::whole(function_.type(value).rank());
+  Sharding sharding = Sharding::whole(function_.type(array_of(function_, value_, array)).rank());
   sharding.mesh = mesh_;
   for (int64_t axis = 0; mesh_ != nullptr && axis < std::ssize(sharding.axes); ++axis) {
     sharding.axes[axis] = factors_.compose(*mesh_, assignment_, array, axis);
@@ -206,8 +210,9 @@ Sharding LocalOp::operand(int index) const {
 
 std::vector<ArrayType> LocalOp::piece_types() const {
   std::vector<ArrayType> types = result_types(function_, value_);
-  for (int i = 0; i < std::ssize(types); ++i)
+  for (int i = 0; i < std::ssize(types); ++i) {
     types[i] = sharding_of(first_result_ + i).piece_of(types[i]);
+  }
   return types;
 }
 
@@ -287,8 +292,9 @@ Values LocalOp::scatter(Builder& builder, const Resharder& resharder, Values pie
   const Dims shape = builder.shape(pieces[node_.result_count]);
   Values values(pieces.begin() + arrays, pieces.end());
   if (axes_of(kWritten) != 0 && std::exchange(op.clamps, false)) {
-    for (size_t j = 0; j < values.size(); ++j)
+    for (size_t j = 0; j < values.size(); ++j) {
       values[j] = clamped({&builder, values[j]}, op.starts.limits[j]);
+    }
   }
   for (int factor = 0; factor < factors_.size(); ++factor) {
     if (factors_[factor].kind != kWritten || assignment_[factor].empty()) continue;

@@ -28,9 +28,16 @@ class LocalOp {
   Shards build(graph::Builder& builder, const Resharder& resharder, graph::Values pieces) const;
 
  private:
+  using Assignments = absl::InlinedVector<Assignment, 3>;
+
   void find_carried(const Shardings& operands);
   void assign(const Shardings& operands, const Shardings& results);
   void offer(int factor, const MeshAxes& axes);
+  void offer_each(const Assignment& axes, std::initializer_list<Factor::Kind> kinds);
+  void offer_to_make_terms(const Assignments& current);
+  void offer_to_stay(const Assignments& current);
+
+  int64_t size_of(int array) const;
   AxisSet axes_of(Factor::Kind kind) const;
   Sharding sharding_of(int array) const;
   std::vector<ArrayType> piece_types() const;
@@ -46,11 +53,11 @@ class LocalOp {
   const graph::Function& function_;
   graph::Value value_;
   const graph::Node& node_;
-  int first_result_;
+  int first_result_;  // among the op's arrays
   Factors factors_;
   const Mesh* mesh_ = nullptr;
   Assignment assignment_;
-  AxisSet used_ = 0;
+  AxisSet used_ = 0;  // by the assignment, or as carried
   AxisSet carried_ = 0;
   absl::InlinedVector<bool, 8> carries_;  // by operand
 };

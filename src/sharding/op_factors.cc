@@ -30,8 +30,7 @@ class FactorFinder {
 
  private:
   const Dims& shape(int array) const {
-    if (array < result_) return function_.type(node_.operands[array]).shape;
-    return function_.type(first_result(function_, value_) + array - result_).shape;
+    return function_.type(array_of(function_, value_, array)).shape;
   }
   int64_t rank(int array) const { return std::ssize(shape(array)); }
 
@@ -107,8 +106,10 @@ class FactorFinder {
     while (!movers.empty()) {
       const int64_t axis = movers[0];
       const int64_t extent = std::exchange(extents[axis], 1);
-      if (map.steps[axis] * extent != span || map.reach(source, extents).second >= map.steps[axis])
+      if (map.steps[axis] * extent != span ||
+          map.reach(source, extents).second >= map.steps[axis]) {
         break;
+      }
       factors_.add(kIndependent, extent);
       factors_.use(0, source);
       factors_.use(result_, axis);

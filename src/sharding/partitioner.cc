@@ -30,8 +30,9 @@ struct Shared {
 // `planned`, and unreduced as `model` is where the two can be combined.
 Sharding unreduced_like(Sharding planned, const Sharding& model) {
   planned.unreduced = 0;
-  if (model.unreduced == 0 || (planned.dividers() != 0 && planned.mesh != model.mesh))
+  if (model.unreduced == 0 || (planned.dividers() != 0 && planned.mesh != model.mesh)) {
     return planned;
+  }
   planned.mesh = model.mesh;
   planned.unreduced = model.unreduced & ~planned.dividers();
   return planned;
@@ -82,8 +83,9 @@ class Partitioner {
         define(value, arguments[parameter->index], arguments[parameter->index].sharding);
       } else if (is_made_on_demand(value)) {
         homes_[value] = planned(value);
-        if (node.is<View>())
+        if (node.is<View>()) {
           homes_[value] = unreduced_like(planned(value), homes_[node.operands[0]]);
+        }
       } else if (!node.is<Result>()) {
         std::visit([&](const auto& op) { add(value, op); }, node.op);
       }
@@ -105,16 +107,15 @@ class Partitioner {
   Shardings planned_results(Value value) const {
     if (!is_tuple(function_[value].op)) return {planned(value)};
     Shardings results;
-    for (uint32_t i = 0; i < function_[value].result_count; ++i)
+    for (uint32_t i = 0; i < function_[value].result_count; ++i) {
       results.push_back(planned(result_of(value, i)));
+    }
     return results;
   }
 
   // Sending a broadcast would cost more than sending its source.
   bool is_made_on_demand(Value value) const {
-    const Node& node = function_[value];
-    return plan_.is_generated[value] ||
-           (node.is<View>() && node.type.size() > function_.type(node.operands[0]).size());
+    return plan_.is_generated[value] || is_broadcast(function_, value);
   }
 
   // `home` is how users should take the array to be divided.
@@ -142,7 +143,7 @@ class Partitioner {
   }
 
   Shard best_source(Value value, const Sharding& wanted) {
-    if (is_made_on_demand(value)) return compute(value, {wanted}).second[0];
+    if (is_made_on_demand(value)) return compute(value, {wanted}).shards[0];
     for (const Shard& version : versions_[value]) {
       if (Resharder::is_local(version.sharding, wanted)) return version;
     }
@@ -154,15 +155,20 @@ class Partitioner {
     return versions_[value][0];
   }
 
-  // Also returns the axes along which the results are declared unreduced.
-  std::pair<AxisSet, Shards> compute(Value value, const Shardings& wanted) {
+  struct Computed {
+    AxisSet carried;  // along which the results are declared unreduced
+    Shards shards;
+  };
+
+  Computed compute(Value value, const Shardings& wanted) {
     const Values& operands = function_[value].operands;
     Shardings current;
     for (Value operand : operands) current.push_back(homes_[operand]);
     const LocalOp op(function_, value, current, wanted);
     Values pieces;
-    for (int i = 0; i < std::ssize(operands); ++i)
+    for (int i = 0; i < std::ssize(operands); ++i) {
       pieces.push_back(piece(operands[i], op.operand(i)));
+    }
     return {op.carried(), op.build(builder_, resharder_, std::move(pieces))};
   }
 
@@ -289,8 +295,9 @@ class Partitioner {
     }
     const auto [parameters, pieces] = pass_to(*op.body, *plans[0], value);
     Shards arguments;
-    for (size_t i = 0; i < pieces.size(); ++i)
+    for (size_t i = 0; i < pieces.size(); ++i) {
       arguments.push_back({{&builder_, pieces[i]}, parameters[i]});
+    }
     Shardings results = planned_results(value);
     define_results(
         value, Partitioner(shared_, builder_, *op.body, *plans[0]).run(arguments, results, true),
@@ -315,8 +322,9 @@ class Partitioner {
 
   void add(Value value, const Library& op) {
     if (is_for_embedder(function_[value].op)) return call_as_embedder_says(value, op);
-    if (op.sharding && op.sharding->only_partition)
+    if (op.sharding && op.sharding->only_partition) {
       return call_on(*op.sharding->only_partition, value);
+    }
     if (op.sharding && op.sharding->takes_pieces) return call_on_each_piece(value, op);
     add_plain(value);
   }

@@ -25,8 +25,9 @@ std::vector<bool> find_generated(const Function& function) {
         node.is<Elementwise>() || node.is<Concatenate>() || node.is<Pad>()) {
       steps[value] = 0;
       for (Value operand : node.operands) {
-        if (function.type(operand).rank() > 0)
+        if (function.type(operand).rank() > 0) {
           steps[value] = std::max(steps[value], steps[operand] + 1);
+        }
       }
     }
     is_generated[value] = steps[value] < kMaxGeneratingSteps;
@@ -131,8 +132,7 @@ class Plan::Linker {
     link.factors = Factors::of(function, value);
     const bool has_same_elements = (node.is<View>() || node.is<Reshape>()) &&
                                    node.type.size() == function.type(node.operands[0]).size();
-    link.is_broadcast =
-        node.is<View>() && node.type.size() > function.type(node.operands[0]).size();
+    link.is_broadcast = is_broadcast(function, value);
     link.stage = Link::kIndependentAxes;
     if (has_same_elements || node.is<Elementwise>() || node.is<Annotation>() ||
         node.is<Barrier>()) {

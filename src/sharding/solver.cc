@@ -52,8 +52,9 @@ std::vector<Suggestion> suggestions(const Link& link, Link::Stage stage, const M
   for (int factor = 0; factor < link.factors.size(); ++factor) {
     const Factor::Kind kind = link.factors[factor].kind;
     if (kind != Factor::Kind::kIndependent && kind != Factor::Kind::kWritten &&
-        stage < Link::kAllAxes)
+        stage < Link::kAllAxes) {
       continue;
+    }
     Suggestion suggestion = {factor, agreed_axes(projections, factor)};
     if (suggestion.axes.empty()) continue;
     for (int array = 0; array < std::ssize(projections); ++array) {

@@ -25,11 +25,8 @@ Buffer::Format shared_format(const abi::Shape& shape) {
 }
 
 // Callers name a memory or, in the older way, a device.
-Memory& destination(Memory* memory, const Device* device) {
-  if (memory != nullptr) return *memory;
-  require(given(device, "device").is_addressable, "{} is in another process",
-          device->description->name);
-  return *device->default_memory();
+Memory& destination(Memory* memory, Device* device) {
+  return memory != nullptr ? *memory : *given(device, "device").local().default_memory();
 }
 
 void require_data(const void* data, const ArrayFormat& format) {
@@ -169,13 +166,12 @@ void raw_to_host(abi::BufferRawToHost& args) {
 }
 
 void define_transfers(FunctionTable& table) {
-  table.define<Client_BufferFromHostBuffer>([](abi::BufferFromHost& args) { from_host(args); });
-  table.define<Client_CreateViewOfDeviceBuffer>([](abi::BufferView& args) { view(args); });
-  table.define<Client_CreateUninitializedBuffer>(
-      [](abi::BufferUninitialized& args) { uninitialized(args); });
-  table.define<Client_CreateErrorBuffer>([](abi::BufferOfError& args) { of_error(args); });
-  table.define<Buffer_ToHostBuffer>([](abi::BufferToHost& args) { to_host(args); });
-  table.define<Buffer_CopyRawToHost>([](abi::BufferRawToHost& args) { raw_to_host(args); });
+  table.define<Client_BufferFromHostBuffer, from_host>();
+  table.define<Client_CreateViewOfDeviceBuffer, view>();
+  table.define<Client_CreateUninitializedBuffer, uninitialized>();
+  table.define<Client_CreateErrorBuffer, of_error>();
+  table.define<Buffer_ToHostBuffer, to_host>();
+  table.define<Buffer_CopyRawToHost, raw_to_host>();
   table.define<Buffer_CopyToMemory>([](abi::BufferCopy<Memory>& args) {
     args.copy = given(args.buffer, "buffer").copy_to(given(args.destination, "memory")).release();
   });

@@ -133,8 +133,7 @@ void define_executable(FunctionTable& table) {
       [](Handle& handle) -> Text { return handle.program->fingerprint; });
   table.define<Executable_GetCompileOptions>(
       [](Handle& handle) { return OwnedText::of(handle.program->options.proto); });
-  table.define<Executable_OptimizedProgram>(
-      [](abi::OptimizedProgram& args) { program_source(args); });
+  table.define<Executable_OptimizedProgram, program_source>();
   table.define<Executable_NumReplicas>(
       [](Handle& handle) -> size_t { return handle.program->signature().devices.replicas; });
   table.define<Executable_NumPartitions>(
@@ -159,8 +158,7 @@ void define_executable(FunctionTable& table) {
       [](Handle& handle) -> abi::CountedList<const abi::NamedValue> {
         return handle.program->costs;
       });
-  table.define<Executable_GetCompiledMemoryStats>(
-      [](abi::CompiledMemoryStats& args) { memory_stats(args); });
+  table.define<Executable_GetCompiledMemoryStats, memory_stats>();
 }
 
 void define_loaded_executable(FunctionTable& table) {
@@ -181,7 +179,7 @@ void define_loaded_executable(FunctionTable& table) {
 
   table.define<ExecuteContext_Create>([] { return new ExecuteContext; });
   table.define<ExecuteContext_Destroy>([](ExecuteContext* context) { delete context; });
-  table.define<LoadedExecutable_Execute>([](abi::Execute& args) { execute(args); });
+  table.define<LoadedExecutable_Execute, execute>();
 }
 
 }  // namespace

@@ -66,6 +66,12 @@ class FunctionTable {
     };
   }
 
+  // For a function that is given its struct of arguments.
+  template <abi::Slot kSlot, auto kFunction>
+  void define() {
+    define<kSlot>(as_lambda<kFunction>(kFunction));
+  }
+
   template <typename Table>
   void copy_to(Table& table) const {
     std::copy_n(&functions_[static_cast<size_t>(Table::kFirst)], table.functions.size(),
@@ -73,6 +79,11 @@ class FunctionTable {
   }
 
  private:
+  template <auto kFunction, typename Args>
+  static auto as_lambda(void (* /*signature*/)(Args&)) {
+    return [](Args& args) { kFunction(args); };
+  }
+
   template <typename Args, typename Body>
   static void with_args(void* address, std::string_view name, Body body) {
     Args& args = *static_cast<Args*>(address);

@@ -38,7 +38,7 @@ void define_streams(FunctionTable& table) {
     if (stream != nullptr) stream->close();
     delete stream;
   });
-  table.define<CopyToDeviceStream_AddChunk>([](abi::StreamAddChunk& args) { add_chunk(args); });
+  table.define<CopyToDeviceStream_AddChunk, add_chunk>();
   table.define<CopyToDeviceStream_TotalBytes>(
       [](const ReceiveStream& stream) { return stream.total_bytes(); });
   table.define<CopyToDeviceStream_GranuleSize>([](const ReceiveStream&) { return int64_t{1}; });
@@ -46,11 +46,7 @@ void define_streams(FunctionTable& table) {
       [](const ReceiveStream& stream) { return stream.current_bytes(); });
 }
 
-Device& local_device(Device* device) {
-  require(given(device, "device").is_addressable, "{} is in another process",
-          device->description->name);
-  return *device;
-}
+Device& local_device(Device* device) { return given(device, "device").local(); }
 
 // Checks that the caller's memory is just what the array takes.
 ArrayFormat format_of(const abi::HostArray& array) {
@@ -115,11 +111,10 @@ void bitcast(abi::BufferBitcast& args) {
 }
 
 void define_host_extension(FunctionTable& table) {
-  table.define<Host_TransferToInfeed>([](abi::FeedTransfer& args) { to_infeed(args); });
-  table.define<Host_TransferFromOutfeed>([](abi::FeedTransfer& args) { from_outfeed(args); });
-  table.define<Host_BufferFromLayout>(
-      [](abi::BufferFromLayout& args) { buffer_from_layout(args); });
-  table.define<Host_BufferToLayout>([](abi::BufferToLayout& args) { buffer_to_layout(args); });
+  table.define<Host_TransferToInfeed, to_infeed>();
+  table.define<Host_TransferFromOutfeed, from_outfeed>();
+  table.define<Host_BufferFromLayout, buffer_from_layout>();
+  table.define<Host_BufferToLayout, buffer_to_layout>();
   table.define<Host_SetSeed>(
       [](abi::SetSeed& args) { given(args.context, "execute context").seed = args.seed; });
   table.define<Host_SetProfile>(
@@ -130,7 +125,7 @@ void define_host_extension(FunctionTable& table) {
 
 void define_host_calls(FunctionTable& table) {
   define_streams(table);
-  table.define<Buffer_Bitcast>([](abi::BufferBitcast& args) { bitcast(args); });
+  table.define<Buffer_Bitcast, bitcast>();
   define_host_extension(table);
 }
 

@@ -16,6 +16,7 @@ namespace {
 // Generated code keeps its arrays in an arena, so this is ample. Pages are real only once touched.
 constexpr size_t kStackBytes = 1 << 20;
 constexpr size_t kGuardBytes = 64 << 10;
+// For each thread. A run on more devices than this maps the rest anew.
 constexpr size_t kMaxSpareStacks = 256;
 
 using Stack = std::unique_ptr<std::byte, decltype([](std::byte* at) { munmap(at, kStackBytes); })>;

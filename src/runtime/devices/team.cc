@@ -101,8 +101,9 @@ class Team {
   [[noreturn]] static void stop() { fail(Code::kAborted, "another device failed"); }
 
   void attend() {
-    if (!has_failed_ && caller_.attend != nullptr)
+    if (!has_failed_ && caller_.attend != nullptr) {
       on_thread_stack([&] { caller_.attend(caller_); });
+    }
     if (!has_failed_) return;
     attention_ = 1;  // in case the caller's hook has just cleared it
     stop();

@@ -149,7 +149,7 @@ def test_a_layout_must_fit(text, reason):
 @pytest.mark.parametrize("tiling", [(), ((2, 4),)])
 def test_jax_may_ask_for_tiles(tiling, dtype):
     x = whole_numbers((3, 5), dtype)
-    wanted = Format(Layout((1, 0), tiling), jax.sharding.SingleDeviceSharding(jax.devices()[0]))
+    wanted = Format(Layout((1, 0), tiling), jax.sharding.make_single_device_sharding(jax.devices()[0]))
     y = jax.jit(lambda x: x + x // 4, out_shardings=wanted)(x)
     assert y.format.layout == wanted.layout
     assert_same(y, x + x // np.array(4, dtype))
