@@ -1,6 +1,7 @@
 #include "base/guard_pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -25,23 +26,25 @@ std::optional<Edge> edge_from_environment() {
 
 }  // namespace
 
+int64_t page_bytes() { return getpagesize(); }
+
 std::optional<Edge> guarded_edge() {
   static const std::optional<Edge> edge = edge_from_environment();
   return edge;
 }
 
 int64_t guarded_offset(int64_t bytes) {
-  return guarded_edge() == Edge::kEnd ? round_up(bytes, kPageBytes) - bytes : 0;
+  return guarded_edge() == Edge::kEnd ? round_up(bytes, page_bytes()) - bytes : 0;
 }
 
 std::byte* map_guarded(int64_t bytes) {
-  const int64_t inner = round_up(bytes, kPageBytes);
+  const int64_t inner = round_up(bytes, page_bytes());
   void* mapping =
-      mmap(nullptr, inner + 2 * kPageBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, inner + 2 * page_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
-  std::byte* pages = static_cast<std::byte*>(mapping) + kPageBytes;
+  std::byte* pages = static_cast<std::byte*>(mapping) + page_bytes();
   if (mprotect(pages, inner, PROT_READ | PROT_WRITE) != 0) {
-    munmap(mapping, inner + 2 * kPageBytes);
+    munmap(mapping, inner + 2 * page_bytes());
     return nullptr;
   }
   std::memset(pages, kPoison, inner);
@@ -49,11 +52,12 @@ std::byte* map_guarded(int64_t bytes) {
 }
 
 void unmap_guarded(std::byte* data, int64_t bytes) {
-  munmap(data - guarded_offset(bytes) - kPageBytes, round_up(bytes, kPageBytes) + 2 * kPageBytes);
+  munmap(data - guarded_offset(bytes) - page_bytes(),
+         round_up(bytes, page_bytes()) + 2 * page_bytes());
 }
 
 void forbid_page(std::byte* page) {
-  if (guarded_edge() && mprotect(page, kPageBytes, PROT_NONE) != 0) {
+  if (guarded_edge() && mprotect(page, page_bytes(), PROT_NONE) != 0) {
     fail(Code::kResourceExhausted, "PRONGHORN_GUARD has used up this process's mappings");
   }
 }

@@ -8,7 +8,8 @@
 // or writes one byte too many crashes at once. It is for tests: each buffer costs system calls.
 namespace pronghorn {
 
-inline constexpr int64_t kPageBytes = 4096;
+// AArch64 kernels have pages of 4, 16 or 64 KB.
+int64_t page_bytes();
 
 // Only one edge of a buffer can lie on a page boundary.
 enum class Edge : uint8_t { kStart, kEnd };

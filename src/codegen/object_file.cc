@@ -38,6 +38,19 @@ constexpr std::array kFlags = {"pronghorn",
                                "-combiner-global-alias-analysis=0",
                                "-combiner-tokenfactor-inline-limit=8"};
 
+// LLVM's name and settings for each Isa.
+struct Processor {
+  const char* cpu;
+  const char* features;
+};
+constexpr const char* kX86Tuning = "+fast-gather,-prefer-256-bit";
+constexpr auto kProcessors = std::to_array<Processor>({
+    {"x86-64-v2", kX86Tuning},
+    {"x86-64-v3", kX86Tuning},
+    {"x86-64-v4", kX86Tuning},
+    {"generic", "+neon"},
+});
+
 void initialize_llvm() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -53,7 +66,7 @@ void initialize_llvm() {
 }
 
 std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target, bool optimises) {
-  static constexpr std::array kLevels = {"x86-64-v2", "x86-64-v3", "x86-64-v4"};
+  const auto [cpu, features] = kProcessors[static_cast<size_t>(target.isa)];
   initialize_llvm();
   const llvm::Triple triple(llvm::sys::getProcessTriple());
   std::string problem;
@@ -61,15 +74,18 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target, bool opt
   if (backend == nullptr) fail(Code::kInternal, "LLVM cannot target this machine: {}", problem);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, kLevels[static_cast<size_t>(target.isa)], "+fast-gather,-prefer-256-bit", options,
-      llvm::Reloc::PIC_, llvm::CodeModel::Small,
+  std::unique_ptr<llvm::TargetMachine> machine(backend->createTargetMachine(
+      triple, cpu, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
       optimises ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None));
+  // AArch64 would choose it for cold code. One instruction selector is enough to test.
+  machine->setGlobalISel(false);
+  return machine;
 }
 
 // Making one takes about a millisecond, and it cannot be shared between threads.
 std::unique_ptr<llvm::TargetMachine>& machine_for(const Target& target, bool optimises) {
-  thread_local std::array<std::array<std::unique_ptr<llvm::TargetMachine>, 2>, 3> machines;
+  thread_local std::array<std::array<std::unique_ptr<llvm::TargetMachine>, 2>, kProcessors.size()>
+      machines;
   auto& machine = machines[static_cast<size_t>(target.isa)][optimises ? 1 : 0];
   if (!machine) machine = make_machine(target, optimises);
   return machine;

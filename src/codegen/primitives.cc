@@ -147,9 +147,12 @@ class Emitter {
                   whole(dtype, 0));
   }
 
-  // select(x < y, x, y) is one instruction, but gives y for NaNs and for two zeros. Taking it both
-  // ways round and joining the bits settles those.
+  // On x86, select(x < y, x, y) is one instruction, but gives y for NaNs and for two zeros. Taking
+  // it both ways round and joining the bits settles those.
   Value* extremum(bool largest, DType dtype, Value* x, Value* y) {
+    if (target_.isa == Isa::kNeon) {
+      return b_.CreateBinaryIntrinsic(largest ? intrinsic::maximum : intrinsic::minimum, x, y);
+    }
     const auto pick = [&](Value* a, Value* b) {
       return b_.CreateSelect(largest ? b_.CreateFCmpOGT(a, b) : b_.CreateFCmpOLT(a, b), a, b);
     };

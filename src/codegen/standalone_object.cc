@@ -18,6 +18,8 @@ namespace {
 using llvm::Constant;
 using Constants = std::vector<Constant*>;
 
+constexpr std::string_view kOldestCpu = kIsas[0] == Isa::kNeon ? "generic" : "x86-64";
+
 class ImageWriter {
  public:
   explicit ImageWriter(llvm::Module& module) : module_(module), b_(module.getContext()) {}
@@ -41,7 +43,7 @@ class ImageWriter {
     return variable(llvm::ConstantStruct::getAnon(fields), false);
   }
 
-  // It passes on its pointers, and then `more`. Any x86-64 CPU can run it, to be refused politely.
+  // It passes on its pointers, and then `more`. Any CPU can run it, to be refused politely.
   void forward(const std::string& name, std::string_view callee, llvm::Type* result,
                size_t pointers, const Constants& more) {
     const auto type = [&](size_t count) {
@@ -50,7 +52,7 @@ class ImageWriter {
     auto* function =
         llvm::Function::Create(type(pointers), llvm::Function::ExternalLinkage, name, module_);
     function->setDoesNotThrow();
-    function->addFnAttr("target-cpu", "x86-64");
+    function->addFnAttr("target-cpu", kOldestCpu);
     b_.SetInsertPoint(llvm::BasicBlock::Create(b_.getContext(), "", function));
     std::vector<llvm::Value*> arguments;
     for (llvm::Argument& argument : function->args()) arguments.push_back(&argument);

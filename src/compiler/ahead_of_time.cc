@@ -16,7 +16,7 @@ namespace {
 using runtime::CallTable;
 using standalone::Manifest;
 
-// x86-64 code reaches data within 2 GB, and the program that it is linked into needs some of that.
+// Code reaches data within 2 GB (4 on AArch64), and the program that it is linked into needs some.
 constexpr size_t kMaxConstantBytes = size_t{3} << 29;
 
 std::string_view needs_of(std::string_view target) {

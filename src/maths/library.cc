@@ -14,9 +14,14 @@
 #define PRONGHORN_SLEEF_FUNCTIONS(X) \
   X(kCbrt, cbrt) X(kErf, erf) X(kSin, sin) X(kCos, cos) X(kTan, tan) \
   X(kAsin, asin) X(kAcos, acos) X(kAtan2, atan2)
+#ifdef __x86_64__
 #define PRONGHORN_SLEEF_VARIANTS(X, name) \
   X(name, f1, purecfma) X(name, f4, avx2128) X(name, f8, avx2) X(name, f16, avx512f) \
   X(name, d1, purecfma) X(name, d2, avx2128) X(name, d4, avx2) X(name, d8, avx512f)
+#else
+#define PRONGHORN_SLEEF_VARIANTS(X, name) \
+  X(name, f1, purecfma) X(name, f4, advsimd) X(name, d1, purecfma) X(name, d2, advsimd)
+#endif
 // clang-format on
 
 // Only their addresses are wanted, and sleef.h hides the widths that this file is not built for.
@@ -38,15 +43,17 @@ std::string symbol_name(Primitive op, DType dtype, int lanes) {
   return fmt::format("pronghorn_{}_{}x{}", info(op).name, name(dtype), lanes);
 }
 
-// The variants are for f32 and then f64: a scalar, and 128, 256 and 512 bits. Code for any target
+// The variants are for f32 and then f64: a scalar, and each target's vector. Code for any target
 // calls the scalar, so a host that cannot run it keeps the C library's.
-void add_widths(Addresses& addresses, Primitive op, const std::array<Address, 8>& variants) {
+void add_widths(Addresses& addresses, Primitive op,
+                const std::array<Address, 2 * (1 + kIsas.size())>& variants) {
   const Address* variant = variants.data();
   for (const DType dtype : {DType::kF32, DType::kF64}) {
-    for (const int bits : {bit_width(dtype), 128, 256, 512}) {
-      const int lanes = bits / bit_width(dtype);
-      if (lanes > 1 || host_target().has_fma) addresses[symbol_name(op, dtype, lanes)] = *variant;
-      ++variant;
+    if (host_target().has_fma) addresses[symbol_name(op, dtype, 1)] = *variant;
+    ++variant;
+    for (const Isa isa : kIsas) {
+      addresses[symbol_name(op, dtype, target_for(isa).vector_bytes / byte_width(dtype))] =
+          *variant++;
     }
   }
 }

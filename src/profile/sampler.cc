@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <ctime>
 #include <deque>
@@ -30,6 +31,17 @@ constexpr size_t kWordsToReturnAddress = 96;
 
 // Python and other profilers leave the last real-time signals alone.
 int sample_signal() { return SIGRTMAX - 3; }
+
+// Where the thread is, and then the return address if that may not be on the stack.
+#ifdef __x86_64__
+auto code_addresses(const mcontext_t& registers) { return std::array{registers.gregs[REG_RIP]}; }
+uintptr_t stack_pointer(const mcontext_t& registers) { return registers.gregs[REG_RSP]; }
+#else
+auto code_addresses(const mcontext_t& registers) {
+  return std::array{registers.pc, registers.regs[30]};
+}
+uintptr_t stack_pointer(const mcontext_t& registers) { return registers.sp; }
+#endif
 
 struct Activity {
   Probe* probe = nullptr;
@@ -76,11 +88,11 @@ class ThreadSampler {
     if (timed() == nullptr) return;
     arm();
     Probe* probe = probe_.load(std::memory_order_relaxed);
-    if (probe == nullptr || probe->count_at(registers.gregs[REG_RIP])) return;
-    const std::span stack(reinterpret_cast<const uintptr_t*>(registers.gregs[REG_RSP]),
+    const auto counts_at = [&](uintptr_t address) { return probe->count_at(address); };
+    if (probe == nullptr || std::ranges::any_of(code_addresses(registers), counts_at)) return;
+    const std::span stack(reinterpret_cast<const uintptr_t*>(stack_pointer(registers)),
                           probe->stretches.empty() ? 0 : kWordsToReturnAddress);
-    const auto counts_as_caller = [&](uintptr_t word) { return probe->count_at(word); };
-    if (std::ranges::none_of(stack, counts_as_caller)) ++probe->samples_elsewhere;
+    if (std::ranges::none_of(stack, counts_at)) ++probe->samples_elsewhere;
   }
 
   // A child process inherits no timers.

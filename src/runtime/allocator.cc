@@ -50,7 +50,7 @@ struct LargeBlock {
 
 // The mapping has one page more than `capacity`, for the stagger.
 std::byte* map_block(int64_t capacity, int64_t stagger) {
-  const int64_t length = capacity + kPageBytes;
+  const int64_t length = capacity + page_bytes();
   const int64_t slack = capacity >= kHugePage ? kHugePage : 0;
   void* mapping =
       mmap(nullptr, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -67,8 +67,8 @@ std::byte* map_block(int64_t capacity, int64_t stagger) {
 }
 
 void unmap_block(LargeBlock block) {
-  munmap(block.data - reinterpret_cast<intptr_t>(block.data) % kPageBytes,
-         block.capacity + kPageBytes);
+  munmap(block.data - reinterpret_cast<intptr_t>(block.data) % page_bytes(),
+         block.capacity + page_bytes());
 }
 
 // Freeing must not fail, so a block that cannot be listed is not kept.
@@ -165,7 +165,7 @@ class Cache {
     if (bytes <= kLargestSmall) {
       return static_cast<std::byte*>(std::aligned_alloc(kAlignment, capacity));
     }
-    stagger_ = (stagger_ + kStagger) % kPageBytes;
+    stagger_ = (stagger_ + kStagger) % page_bytes();
     return map_block(capacity, stagger_);
   }
 

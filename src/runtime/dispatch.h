@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 
 #include "base/target.h"
@@ -11,14 +12,12 @@ using IsaConstant = std::integral_constant<Isa, kIsa>;
 
 // Calls `choose` with the host's instruction set as a constant, so that it can name what a
 // *.simd.cc file defines for that set.
-template <typename Choose>
+template <size_t kIndex = 0, typename Choose>
 decltype(auto) for_host(Choose choose) {
-  switch (host_target().isa) {
-    case Isa::kAvx512: return choose(IsaConstant<Isa::kAvx512>());
-    case Isa::kAvx2: return choose(IsaConstant<Isa::kAvx2>());
-    case Isa::kSse4: break;
+  if constexpr (kIndex + 1 < kIsas.size()) {
+    if (host_target().isa != kIsas[kIndex]) return for_host<kIndex + 1>(choose);
   }
-  return choose(IsaConstant<Isa::kSse4>());
+  return choose(IsaConstant<kIsas[kIndex]>());
 }
 
 }  // namespace pronghorn::runtime

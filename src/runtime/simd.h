@@ -15,18 +15,15 @@
 // could then choose those copies for a CPU that cannot run them.
 
 #define PRONGHORN_PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
 #define PRONGHORN_ENABLE(features) \
   PRONGHORN_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
 #define PRONGHORN_SIMD_END PRONGHORN_PRAGMA(clang attribute pop)
-#else
-#define PRONGHORN_ENABLE(features) \
-  PRONGHORN_PRAGMA(GCC push_options) PRONGHORN_PRAGMA(GCC target(features))
-#define PRONGHORN_SIMD_END PRONGHORN_PRAGMA(GCC pop_options)
-#endif
 #define PRONGHORN_UNROLL PRONGHORN_PRAGMA(GCC unroll 32)
 
-#if defined(PRONGHORN_SIMD_AVX512)
+#if defined(__aarch64__)
+#define PRONGHORN_SIMD_ISA kNeon
+#define PRONGHORN_SIMD_BEGIN PRONGHORN_ENABLE("simd")
+#elif defined(PRONGHORN_SIMD_AVX512)
 #define PRONGHORN_SIMD_ISA kAvx512
 #define PRONGHORN_SIMD_BEGIN PRONGHORN_ENABLE("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")
 #elif defined(PRONGHORN_SIMD_AVX2)
@@ -42,7 +39,7 @@ namespace pronghorn::runtime::simd {
 inline namespace PRONGHORN_SIMD_ISA {
 
 inline constexpr Isa kIsa = Isa::PRONGHORN_SIMD_ISA;
-inline constexpr int kVectorBytes = 16 << static_cast<int>(kIsa);
+inline constexpr int kVectorBytes = kIsa == Isa::kAvx512 ? 64 : kIsa == Isa::kAvx2 ? 32 : 16;
 
 template <typename T>
 inline constexpr int kLanes = kVectorBytes / sizeof(T);

@@ -1,6 +1,6 @@
 #include "runtime/thread_pool.h"
 
-#include <immintrin.h>
+#include <hwy/cache_control.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "base/shape.h"
 #include "runtime/attention.h"
 #include "runtime/machine.h"
@@ -81,7 +82,7 @@ class Signal {
       if (waited > kPollTime) sched_yield();
       for (int i = 0; i < 32; ++i) {
         if (value() != seen) return true;
-        _mm_pause();
+        hwy::Pause();
       }
     }
     return false;
@@ -158,7 +159,7 @@ class Pool {
     const int64_t workers = std::min(threads, chunks);
     const uint32_t finished_before = finished_.value();
 
-    job_ = {&body, count, grain, chunk_size, Attending::current(), _mm_getcsr()};
+    job_ = {&body, count, grain, chunk_size, Attending::current(), float_mode()};
     workers_.store(static_cast<int>(workers), std::memory_order_relaxed);
     chunks_left_.store(chunks, std::memory_order_relaxed);
     for (int64_t i = 0; i < workers; ++i) {
@@ -184,7 +185,7 @@ class Pool {
     int64_t grain = 0;
     int64_t chunk_size = 0;
     Context* context = nullptr;
-    unsigned float_mode = 0;  // the caller's, so that bits do not depend on who computes them
+    FloatMode float_mode = 0;  // the caller's, so that bits do not depend on who computes them
   };
 
   [[noreturn]] void serve(int worker) {
@@ -213,7 +214,7 @@ class Pool {
   }
 
   void execute(Chunks chunks, int worker) {
-    if (worker != 0) _mm_setcsr(job_.float_mode);
+    if (worker != 0) set_float_mode(job_.float_mode);
     const Attending attending(job_.context);
     attempt([&] {
       run_in_stints(chunks.begin * job_.chunk_size,

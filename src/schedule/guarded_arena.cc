@@ -15,11 +15,11 @@ std::vector<int64_t> spread_between_guards(Arena& arena, const Procedure& proced
   for (BufferId buffer = 0; buffer < wanted.size(); ++buffer) {
     if (!wanted[buffer]) continue;
     const int64_t bytes = procedure.buffers[buffer].bytes;
-    const int64_t length = round_up(bytes, kPageBytes);
+    const int64_t length = round_up(bytes, page_bytes());
     const auto [start, is_new] = starts.try_emplace({arena.offsets[buffer], length}, arena.bytes);
     if (is_new) {
       guards.push_back(arena.bytes + length);
-      arena.bytes += length + kPageBytes;
+      arena.bytes += length + page_bytes();
     }
     arena.offsets[buffer] = start->second + guarded_offset(bytes);
   }

@@ -13,7 +13,7 @@ from pronghorn.aot import header, linking
 from pronghorn.arrays import Array, read_arrays
 from pronghorn.errors import Error
 
-TARGETS = ("native", "sse4", "avx2", "avx512")
+TARGETS = ("native", "sse4", "avx2", "avx512", "neon")
 
 
 @dataclass
@@ -47,7 +47,7 @@ def compile(
         args, kwargs: Examples of its arguments: arrays or `jax.ShapeDtypeStruct`s, in any pytrees,
             and the values of static ones. `NAME_run` takes the leaves, in order.
         output: The file to write. Its folder also receives the header and the runtime.
-        target: "sse4", "avx2" or "avx512", or "native" for this CPU's.
+        target: "sse4", "avx2" or "avx512" on x86-64, "neon" on AArch64, or "native" for this CPU's.
         name: What the C names start with, if not the output's own name.
 
     Raises:

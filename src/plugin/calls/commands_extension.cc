@@ -49,14 +49,6 @@ json describe(const Signature& signature) {
   return {{"inputs", std::move(inputs)}, {"outputs", std::move(outputs)}};
 }
 
-const Target& target_named(std::string_view name) {
-  if (name == "native") return host_target();
-  for (const Isa isa : {Isa::kSse4, Isa::kAvx2, Isa::kAvx512}) {
-    if (target_for(isa).name == name) return target_for(isa);
-  }
-  fail(Code::kInvalidArgument, "there is no target '{}'; use native, sse4, avx2 or avx512", name);
-}
-
 Answer describe_plugin(Arguments /*none*/) {
   return {{{"build", build_identity()},
            {"target", host_target().name},
@@ -90,7 +82,7 @@ Answer run_program(Arguments input_and_output_addresses) {
 
 Answer compile(Arguments program_name_and_target) {
   const auto argument = [&](int i) { return program_name_and_target[i].view(); };
-  const Target& target = target_named(argument(2));
+  const Target& target = argument(2) == "native" ? host_target() : target_named(argument(2));
   StandaloneProgram program = compile_ahead_of_time(argument(0), argument(1), target);
   json description = describe(program.signature);
   description["target"] = target.name;

@@ -139,11 +139,11 @@ class Worker {
     return {packed_rhs(), width, width, panel_stride};
   }
 
-  const decltype(&Kernels<Isa::kSse4, T>::multiply) multiply_ =
+  const decltype(&Kernels<kIsas[0], T>::multiply) multiply_ =
       for_host([](auto isa) { return &Kernels<isa, T>::multiply; });
-  const decltype(&Kernels<Isa::kSse4, T>::pack) pack_ =
+  const decltype(&Kernels<kIsas[0], T>::pack) pack_ =
       for_host([](auto isa) { return &Kernels<isa, T>::pack; });
-  const decltype(&Kernels<Isa::kSse4, T>::pair) pair_ =
+  const decltype(&Kernels<kIsas[0], T>::pair) pair_ =
       for_host([](auto isa) { return &Kernels<isa, T>::pair; });
   const Plan& plan_;
   const std::byte* lhs_;

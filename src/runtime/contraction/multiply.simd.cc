@@ -70,6 +70,14 @@ template <Products kProducts, typename T>
     return sum + factor * right;
   } else {
     const Vector<uint32_t> left = Vector<uint32_t>{} + std::bit_cast<uint32_t>(factor);
+#ifdef __aarch64__
+    Vector<T> low;
+    Vector<T> high;
+    asm("smull %0.4s, %2.4h, %3.4h; smull2 %1.4s, %2.8h, %3.8h; addp %0.4s, %0.4s, %1.4s"
+        : "=&w"(low), "=w"(high)
+        : "w"(left), "w"(right));
+    sum += low;
+#else
     if constexpr (std::is_same_v<T, float>) {  // NOLINT(bugprone-branch-clone)
       asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
     } else if constexpr (kProducts == Products::kFusedPairs) {
@@ -82,6 +90,7 @@ template <Products kProducts, typename T>
       asm("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(left), "v"(right));
       sum += products;
     }
+#endif
     return sum;
   }
 }

@@ -235,14 +235,9 @@ Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType resu
 Products choose_products(DType lhs, DType rhs, DType result, int64_t shorter_side) {
   // Pairing an element costs about what pairs save on this many of its products.
   constexpr int64_t kUsesWorthPairing = 16;
-  const bool is_wide = host_target().isa == Isa::kAvx512;
-  if (is_integer(result)) {
-    return is_wide && __builtin_cpu_supports("avx512vnni") ? Products::kFusedPairs
-                                                           : Products::kPairs;
-  }
+  if (is_integer(result)) return host_has_integer_dot() ? Products::kFusedPairs : Products::kPairs;
   const bool pays = lhs == DType::kBF16 && rhs == DType::kBF16 && shorter_side >= kUsesWorthPairing;
-  return pays && is_wide && __builtin_cpu_supports("avx512bf16") ? Products::kFusedPairs
-                                                                 : Products::kSingle;
+  return pays && host_has_bf16_dot() ? Products::kFusedPairs : Products::kSingle;
 }
 
 Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result) {

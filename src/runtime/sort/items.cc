@@ -40,7 +40,7 @@ void sort_on_this_thread(std::span<Item> items) {
       for_host([](auto isa) { return &Kernels<isa, Item>::sort_by_rank; });
   static const int64_t longest_ranked =
       std::min<int64_t>(kRankedVectors * host_target().vector_bytes / sizeof(Item),
-                        Kernels<Isa::kSse4, Item>::kLongestRanked);
+                        Kernels<kIsas[0], Item>::kLongestRanked);
   if (std::ssize(items) <= longest_ranked) return sort_by_rank(items);
   thread_local const hwy::Sorter sorter;
   sorter(items.data(), items.size(), hwy::SortAscending());

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/guard_pages.h"
 #include "base/shape.h"
 
 namespace pronghorn::runtime {
@@ -14,11 +15,12 @@ namespace pronghorn::runtime {
 template <typename T>
 class GuardedArray : public std::span<T> {
  public:
-  explicit GuardedArray(int64_t count) : length_(round_up(count * sizeof(T), kPage) + kPage) {
+  explicit GuardedArray(int64_t count)
+      : length_(round_up(count * sizeof(T), page_bytes()) + page_bytes()) {
     mapping_ = static_cast<std::byte*>(
         mmap(nullptr, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    std::byte* guard = mapping_ + length_ - kPage;
-    mprotect(guard, kPage, PROT_NONE);
+    std::byte* guard = mapping_ + length_ - page_bytes();
+    mprotect(guard, page_bytes(), PROT_NONE);
     std::span<T>::operator=({reinterpret_cast<T*>(guard) - count, static_cast<size_t>(count)});
   }
   GuardedArray(const GuardedArray&) = delete;
@@ -26,7 +28,6 @@ class GuardedArray : public std::span<T> {
   ~GuardedArray() { munmap(mapping_, length_); }
 
  private:
-  static constexpr int64_t kPage = 4096;
   int64_t length_;
   std::byte* mapping_;
 };

@@ -80,7 +80,7 @@ TEST_F(Scheduler, ALoopUpdatesItsStateInPlace) {
 
 TEST_F(Scheduler, VectorsHaveTheTargetsWidth) {
   const auto main = plan({parameter({4096}) + 1});
-  for (const Isa isa : {Isa::kSse4, Isa::kAvx2, Isa::kAvx512}) {
+  for (const Isa isa : {Isa::kSse4, Isa::kAvx2, Isa::kAvx512, Isa::kNeon}) {
     const Target& target = target_for(isa);
     const loops::Function kernel = lower(*main, target).functions[0];
     const auto store =
