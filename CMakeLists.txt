@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(pronghorn VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/prerequisites.cmake)
+include(cmake/toolchain.cmake)
+
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(pronghorn VERSION ${version} LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -14,7 +20,6 @@ option(PRONGHORN_TESTS "Build the C++ unit tests" OFF)
 # No contraction: constant folding must round as the generated code does.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare
                     -ffp-contract=off -ffunction-sections -fdata-sections)
-add_link_options(LINKER:--as-needed,--build-id,--gc-sections)
 
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)

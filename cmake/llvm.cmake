@@ -3,8 +3,8 @@
 find_program(LLVM_CONFIG llvm-config-22 REQUIRED)
 
 function(llvm_config variable)
-  execute_process(COMMAND "${LLVM_CONFIG}" --link-static ${ARGN} OUTPUT_VARIABLE output
-                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} "${LLVM_CONFIG}" --link-static ${ARGN}
+                  OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   separate_arguments(output)
   set(${variable} ${output} PARENT_SCOPE)
 endfunction()

@@ -1,9 +1,8 @@
 # XLA's FFI headers, which come with the jaxlib that this Python has.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(
-  COMMAND "${Python_EXECUTABLE}" -c
-          "import importlib.util as u; print(u.find_spec('jaxlib').origin)"
-  OUTPUT_VARIABLE jaxlib_init OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+ask_python(jaxlib_init "import importlib.util as u; s = u.find_spec('jaxlib'); print(s.origin if s else '')")
+if(NOT jaxlib_init)
+  message(FATAL_ERROR "Building Pronghorn needs jaxlib's headers:\n  pip install jaxlib\n")
+endif()
 cmake_path(GET jaxlib_init PARENT_PATH jaxlib_dir)
 
 add_library(xla_ffi INTERFACE)
