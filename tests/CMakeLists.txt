@@ -18,11 +18,9 @@ target_sources(unit_tests PRIVATE "${programs}/medley")
 set_source_files_properties(unit/programs.cc PROPERTIES
                             COMPILE_DEFINITIONS PRONGHORN_TEST_PROGRAMS="${programs}")
 
-# Loaded by tests/python/test_ffi.py.
-add_library(test_handlers MODULE ffi/handlers.cc)
+# tests/python/test_ffi.py compiles these for the jaxlib that it runs on. This is for clang-tidy.
+add_library(test_handlers MODULE EXCLUDE_FROM_ALL ffi/handlers.cc)
 target_link_libraries(test_handlers PRIVATE xla_ffi)
-target_compile_options(test_handlers PRIVATE -O0)
-set_target_properties(test_handlers PROPERTIES CXX_VISIBILITY_PRESET default)
 
 # unit/plugin/allocation_failure_test.cc stands between everything that is linked here and these.
 foreach(symbol _Znwm _Znam _ZnwmSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t malloc calloc

@@ -13,6 +13,8 @@ from pronghorn.errors import Error
 
 # What every Linux system has, and a wheel too counts on.
 _SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+# Code for a target without FMA calls `fma`.
+_MATHS_LIBRARY = "-lm"
 
 
 def copy_runtime(folder: Path) -> list[str]:
@@ -40,6 +42,7 @@ def link_shared(object_file: bytes, libraries: list[str], output: Path) -> None:
         *("-shared", "program.o", "-o", str(output), "-L."),
         "-Wl,--no-undefined,--no-as-needed,-rpath,$ORIGIN",
         *(f"-l:{library}" for library in libraries),
+        _MATHS_LIBRARY,
     ]
     advice = "a .so needs a C compiler to link it: install one, set CC, or ask for a .o"
     _run(command, advice, folder)
@@ -51,7 +54,7 @@ def link_flags(output: Path, runtime: str) -> list[str]:
     rpath = ["-Xlinker", f"-rpath={folder}"] if "," in folder else [f"-Wl,-rpath,{folder}"]
     if output.suffix == ".so":
         return [f"-I{folder}", f"-L{folder}", f"-l:{output.name}", *rpath]
-    return [f"-I{folder}", f"{folder}/{output.name}", f"-L{folder}", f"-l:{runtime}", *rpath]
+    return [f"-I{folder}", f"{folder}/{output.name}", f"-L{folder}", f"-l:{runtime}", _MATHS_LIBRARY, *rpath]
 
 
 def _run(command: list[str], advice: str, folder: Path | None = None) -> str:
