@@ -48,8 +48,11 @@ Tensor square(Tensor z) {
 }
 
 // Some narrow types have no infinity to compare with.
-Tensor is_positive_infinity(Tensor x) { return equal(widened(x), kInfinity); }
-Tensor is_negative_infinity(Tensor x) { return equal(widened(x), -kInfinity); }
+Tensor is_positive_infinity(Tensor x) {
+  require(is_float(x.dtype()), "it takes floats");
+  return equal(widened(x), kInfinity);
+}
+Tensor is_negative_infinity(Tensor x) { return is_positive_infinity(-widened(x)); }
 Tensor is_infinity(Tensor x) { return is_positive_infinity(apply(kAbs, widened(x))); }
 
 // The upper half of the full product.
