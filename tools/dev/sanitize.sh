@@ -2,36 +2,53 @@
 
 asan=address,undefined,fuzzer-no-link
 
-# Switches to a build in which these sanitizers instrument the matching sources of src/.
+# instrument NAME SANITIZERS LEVEL PATTERN: switches to a build in which these sanitizers instrument
+# the matching sources of src/, at that level of optimisation.
 instrument() {
   build_dir=$root/build/$1
-  cmake_options=(-DPRONGHORN_SANITIZERS="$2" -DPRONGHORN_SANITIZED="$3")
+  cmake_options=(-DPRONGHORN_SANITIZERS="$2" -DPRONGHORN_SANITIZED_LEVEL="$3" -DPRONGHORN_SANITIZED="$4")
 }
 
-# Each fuzzer's inputs, and any that it fails on, are kept in build/corpus.
+instrument_everything() { instrument asan "$asan" 1 '.*'; }
+
+# fuzz SECONDS [NAMES...]. Each fuzzer's inputs, and any that it fails on, are kept in build/corpus.
 fuzz() {
-  local seconds=$1 corpus=$root/build/corpus fuzzer
-  prepare fuzzers
+  local seconds=$1 names=("${@:2}") corpus=$root/build/corpus name
+  ((${#names[@]})) || mapfile -t names < <(basename -s .cc "$root"/tests/fuzz/*.cc)
+  prepare "${names[@]/#/fuzz_}"
   PRONGHORN=off "$python" "$root/tests/fuzz/write_seeds.py" "$corpus"
-  for fuzzer in "$build_dir"/tests/fuzz_${2:-*}; do
-    PRONGHORN_NUM_THREADS=1 PRONGHORN_MEMORY_LIMIT=256M "$fuzzer" "$corpus/${fuzzer##*_}" \
-      -max_total_time="$seconds" -max_len=8192 -timeout=60 -verbosity=0 -print_final_stats=1 \
-      -artifact_prefix="$corpus/${fuzzer##*_}-"
+  for name in "${names[@]}"; do
+    PRONGHORN_NUM_THREADS=1 PRONGHORN_MEMORY_LIMIT=256M "$build_dir/tests/fuzz_$name" "$corpus/$name" \
+      -dict="$corpus/names.dict" -max_total_time="$seconds" -max_len=8192 -timeout=60 \
+      -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix="$corpus/$name-"
   done
 }
 
-# The short run instruments only what handles threads, memory and outside input.
+run_unit_tests() {
+  prepare unit_tests
+  "$build_dir/unit_tests" --gtest_brief=1 "$@"
+}
+
+# Each instrumented file costs about three seconds, nearly all of it parsing. So the short run takes
+# only those that share state between threads, own raw memory or scan outside input.
 sanitize() {
-  instrument tsan thread 'base|plugin|runtime/([a-z_]+.cc|ffi)|codegen'
-  prepare unit_tests
-  PRONGHORN_NUM_THREADS=3 TSAN_OPTIONS=die_after_fork=0 "$build_dir/unit_tests" --gtest_brief=1 \
-    --gtest_filter='Allocator.*:CApi.*:Concurrency.*:Execute.*:FfiExtension.*:StridedCopy.*:ThreadPool.*'
+  local tests='Allocator.*:CApi.*:Concurrency.*:Execute.*:FfiExtension.*:StridedCopy.*:ThreadPool.*'
+  local threaded='runtime/(allocator|attention|memory_budget|pacer|program|scratch|thread_pool)'
+  threaded+='|plugin/(buffer|event|frame|interrupt|loaded_executable|storage|strided_copy)'
+  local scanning='stablehlo/(bytecode/(container|decoder|parser)|text/(constants|literals|scanner))'
+  scanning+='|plugin/(array_format|calls/buffer_calls|compile_options|serialization)'
+  local -x PRONGHORN_NUM_THREADS=3 TSAN_OPTIONS=die_after_fork=0
   if [[ ${1:-} == --short ]]; then
-    instrument asan-short "$asan" 'base|graph|plugin|runtime/[a-z_]+.cc|stablehlo'
+    instrument tsan-short thread 0 "$threaded|codegen/code_memory"
+    run_unit_tests --gtest_filter="$tests"
+    instrument asan-short "$asan" 0 "$threaded|$scanning"
+    run_unit_tests --gtest_filter="$tests:AllocationFailure.*:Reader.*"
+    fuzz 3 bytecode text
   else
-    instrument asan "$asan" '.*'
+    instrument tsan thread 1 'base|plugin|runtime/([a-z_]+.cc|ffi)|codegen'
+    run_unit_tests --gtest_filter="$tests"
+    instrument_everything
+    run_unit_tests
+    fuzz 5
   fi
-  prepare unit_tests
-  "$build_dir/unit_tests" --gtest_brief=1
-  fuzz 5
 }
