@@ -85,8 +85,7 @@ Dims tiled_shape(const Dims& shape, const Dims& tile) {
 
 int64_t laid_out_bytes(const Signature::Array& array) {
   require(array.tiles.size() <= kMaxTiles, "a layout may have at most {} tiles", kMaxTiles);
-  Dims shape = pick(array.type.shape, array.minor_to_major);
-  std::ranges::reverse(shape);
+  Dims shape = stored_shape(array.type.shape, array.minor_to_major);
   for (const Dims& tile : array.tiles) {
     require(!tile.empty() && std::ranges::min(tile) > 0 && std::ranges::max(tile) <= INT32_MAX,
             "the tile {} is not supported: its extents must be positive", to_string(tile));

@@ -9,6 +9,19 @@
 // major, then any tiles, then the bits that an element takes.
 namespace pronghorn {
 
+// The axes in the order in which memory holds them.
+inline Dims major_to_minor(const Dims& minor_to_major) {
+  return {minor_to_major.rbegin(), minor_to_major.rend()};
+}
+
+// From minor to major.
+inline Dims row_major_layout(int64_t rank) { return major_to_minor(sequence(rank)); }
+
+// The shape of the row-major array that has the same memory.
+inline Dims stored_shape(const Dims& shape, const Dims& minor_to_major) {
+  return pick(shape, major_to_minor(minor_to_major));
+}
+
 // Sets the layout of an array that has its type. Throws if the text does not fit it.
 void parse_layout(std::string_view text, Signature::Array& array);
 

@@ -47,12 +47,6 @@ void require_addressable(const ArrayType& type) {
   }
 }
 
-Dims row_major(int64_t rank) {
-  Dims minor_to_major = sequence(rank);
-  std::ranges::reverse(minor_to_major);
-  return minor_to_major;
-}
-
 void apply_layout(const abi::MemoryLayout& layout, ArrayFormat& format) {
   Dims& order = format.minor_to_major;
   if (layout.type == abi::MemoryLayout::Type::kTiled) {
@@ -90,7 +84,7 @@ ArrayFormat to_format(const abi::Shape& shape) {
   require(shape.dims.size <= stablehlo::kMaxRank, "an array has rank {}, and the limit is {}",
           shape.dims.size, stablehlo::kMaxRank);
   ArrayFormat format = {.type = {to_dtype(shape.type), {shape.dims.begin(), shape.dims.end()}},
-                        .minor_to_major = row_major(static_cast<int64_t>(shape.dims.size))};
+                        .minor_to_major = row_major_layout(static_cast<int64_t>(shape.dims.size))};
   require_addressable(format.type);
   if (shape.layout != nullptr) apply_layout(*shape.layout, format);
   return format;

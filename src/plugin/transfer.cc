@@ -13,12 +13,6 @@ namespace {
 
 using Memory = std::vector<std::byte>;
 
-Dims stored_shape(const Dims& shape, const ArrayFormat& format) {
-  Dims stored = pick(shape, format.minor_to_major);
-  std::ranges::reverse(stored);
-  return stored;
-}
-
 // Calls copy(dense position, tiled position, count) for each run of elements that both keep whole.
 template <typename Copy>
 void for_each_run(const Dims& shape, const Dims& tile, const Copy& copy) {
@@ -45,7 +39,7 @@ void for_each_run(const Dims& shape, const Dims& tile, const Copy& copy) {
 
 // The shape before each tile is applied, and after the last.
 std::vector<Dims> tiling_stages(const ArrayFormat& format) {
-  std::vector<Dims> shapes = {stored_shape(format.type.shape, format)};
+  std::vector<Dims> shapes = {stored_shape(format.type.shape, format.minor_to_major)};
   for (const Dims& tile : format.tiles) shapes.push_back(tiled_shape(shapes.back(), tile));
   return shapes;
 }
@@ -99,7 +93,7 @@ std::shared_ptr<Storage> padded_copy(const ArrayFormat& format, const Dims& exte
   auto storage = std::make_shared<Storage>(format.type.bytes());
   const ArrayFormat padded = {.type = {format.type.dtype, extents},
                               .minor_to_major = format.minor_to_major,
-                              .tiles = {stored_shape(format.type.shape, format)}};
+                              .tiles = {stored_shape(format.type.shape, format.minor_to_major)}};
   if (padded.type.size() == 0) std::fill_n(storage->data(), format.type.bytes(), std::byte{0});
   lay_out(padded, source, strides, storage->data());
   return storage;

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/layout.h"
 #include "sharding/batching.h"
 #include "sharding/collectives.h"
 #include "sharding/partitioner.h"
-#include "stablehlo/import/layout.h"
 
 namespace pronghorn::sharding {
 namespace {
@@ -32,7 +32,7 @@ std::vector<ShardingRequest> stored_requests(const std::vector<Array>& arrays,
     require(sharding.fitted_to(arrays[i].type.shape) == sharding,
             "a parameter or result of type {} cannot be divided evenly as its sharding asks",
             to_string(arrays[i].type));
-    const Dims order = stablehlo::major_to_minor(arrays[i].minor_to_major);
+    const Dims order = major_to_minor(arrays[i].minor_to_major);
     requests.push_back({sharding.transposed(order), 0, given[i]->barred});
     for (int64_t axis = 0; axis < rank; ++axis) {
       if (given[i]->is_open(order[axis])) requests.back().open |= uint64_t{1} << axis;
@@ -44,7 +44,7 @@ std::vector<ShardingRequest> stored_requests(const std::vector<Array>& arrays,
 template <typename Array>
 void describe_pieces(std::vector<Array>& arrays, std::span<const Sharding> stored) {
   for (size_t i = 0; i < arrays.size(); ++i) {
-    const Dims order = stablehlo::major_to_minor(arrays[i].minor_to_major);
+    const Dims order = major_to_minor(arrays[i].minor_to_major);
     const Sharding sharding = stored[i].transposed(inverse_permutation(order));
     arrays[i].type = sharding.piece_of(arrays[i].type);
     arrays[i].division = sharding.division();

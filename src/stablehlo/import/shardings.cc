@@ -3,8 +3,8 @@
 #include <bit>
 #include <charconv>
 
+#include "base/layout.h"
 #include "stablehlo/hlo_sharding.h"
-#include "stablehlo/import/layout.h"
 
 namespace pronghorn::stablehlo {
 namespace {
