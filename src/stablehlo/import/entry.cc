@@ -5,6 +5,12 @@
 #include "stablehlo/import/layout.h"
 #include "stablehlo/import/shardings.h"
 
+#include <algorithm>
+
+#include <functional>
+
+#include <utility>
+
 namespace pronghorn::stablehlo {
 namespace {
 
@@ -28,19 +34,34 @@ std::vector<Port> ports(const Importer& importer, std::span<const ValueId> value
   return all;
 }
 
+std::string_view text_of(const Port& port, std::string_view attribute) {
+  const auto* value = port.attributes.get_if<std::string_view>(attribute);
+  return value != nullptr ? *value : "";
+}
+
+// "default", "auto", or a layout.
+std::string_view layout_mode(const Port& port) { return text_of(port, "mhlo.layout_mode"); }
+
+// A transpose is left in the order of its source, which spares moving its elements.
+Dims cheapest_layout(Tensor x) {
+  const auto* view = x.builder->node(x).get_if<graph::View>();
+  if (view == nullptr || contains(view->map.axes, graph::AffineMap::kBroadcast)) {
+    return row_major_layout(x.rank());
+  }
+  Dims minor_to_major = sequence(x.rank());
+  std::ranges::sort(minor_to_major, std::greater(),
+                    [&](int64_t axis) { return std::pair(view->map.axes[axis], axis); });
+  return minor_to_major;
+}
+
 Signature::Array describe(const Port& port, const ArrayType& type) {
   const bool is_token = port.type->kind == Type::Kind::kToken;
-  const auto text = [&](std::string_view name) {
-    const auto* value = port.attributes.get_if<std::string_view>(name);
-    return value != nullptr ? *value : "";
-  };
   Signature::Array array = {.type = type,
                             .minor_to_major = row_major_layout(type.rank()),
                             .is_token = is_token,
-                            .memory_kind = std::string(text("mhlo.memory_kind")),
+                            .memory_kind = std::string(text_of(port, "mhlo.memory_kind")),
                             .dynamic_axes = port.type->bounded_axes};
-  // The other modes are "default" and "auto".
-  const std::string_view layout = text("mhlo.layout_mode");
+  const std::string_view layout = layout_mode(port);
   if (!is_token && layout.starts_with('{')) parse_layout(layout, array);
   // JAX adds E(4) to a layout of its own accord, and then expects not to see it.
   array.is_packed = false;
@@ -78,8 +99,10 @@ Tensors add_results(std::span<const Port> ports, std::span<const Tensor> leaves,
                     Signature& signature) {
   Tensors arrays, extents;
   for (const Port& port : ports) {
-    signature.results.push_back({describe(port, leaves[0].type())});
-    arrays.push_back(to_stored(leaves[0], signature.results.back().minor_to_major));
+    Signature::Array array = describe(port, leaves[0].type());
+    if (layout_mode(port) == "auto") array.minor_to_major = cheapest_layout(leaves[0]);
+    arrays.push_back(to_stored(leaves[0], array.minor_to_major));
+    signature.results.push_back({std::move(array)});
     const size_t count = port.type->bounded_axes.size();
     if (count > 0) extents.push_back(stack(leaves.subspan(1, count), 0));
     leaves = leaves.subspan(1 + count);

@@ -149,7 +149,9 @@ def test_a_layout_must_fit(text, reason):
 @pytest.mark.parametrize("tiling", [(), ((2, 4),)])
 def test_jax_may_ask_for_tiles(tiling, dtype):
     x = whole_numbers((3, 5), dtype)
-    wanted = Format(Layout((1, 0), tiling), jax.sharding.make_single_device_sharding(jax.devices()[0]))
+    wanted = Format(
+        Layout((1, 0), tiling), jax.sharding.make_single_device_sharding(jax.devices()[0])
+    )
     y = jax.jit(lambda x: x + x // 4, out_shardings=wanted)(x)
     assert y.format.layout == wanted.layout
     assert_same(y, x + x // np.array(4, dtype))
@@ -213,3 +215,13 @@ def test_automatic_sharding_and_streams_are_refused_by_name():
             OUT,
             0,
         )
+
+
+def test_a_result_of_any_layout_keeps_the_order_of_its_source():
+    x = whole_numbers((2, 3, 4))
+    function = jax.jit(lambda x: (x.transpose(1, 2, 0), -x), out_shardings=Format(Layout.AUTO))
+    moved, negated = function(x)
+    assert moved.format.layout.major_to_minor == (2, 0, 1)
+    assert negated.format.layout.major_to_minor == (0, 1, 2)
+    assert_same(moved, x.transpose(1, 2, 0))
+    assert_same(moved + 1, x.transpose(1, 2, 0) + 1)
