@@ -73,6 +73,7 @@ enum class VhloType : uint64_t {
   kFloat6E2M3 = 38,
   kFloat6E3M2 = 39,
   kBuffer = 41,
+  kFloat8E5M3FNU = 43,
 };
 
 }  // namespace pronghorn::stablehlo::bytecode

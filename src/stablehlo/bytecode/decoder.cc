@@ -143,6 +143,7 @@ Type Decoder::vhlo_type(Cursor cursor) {
     case VhloType::kQuantizedPerAxis: return quantized(cursor, true);
     case VhloType::kFloat6E2M3:
     case VhloType::kFloat6E3M2: return Type::unsupported("6-bit floats");
+    case VhloType::kFloat8E5M3FNU: return Type::unsupported("floats of type f8E5M3FNU");
   }
   for (const auto& [element_code, dtype] : kVhloElementTypes) {
     if (code == element_code) return Type::element(dtype);

@@ -25,6 +25,7 @@ std::optional<Type> element_named(std::string_view word) {
     return Type::element(static_cast<DType>(known - kDTypes.begin()));
   }
   if (word.starts_with("f6E")) return Type::unsupported("6-bit floats");
+  if (word == "f8E5M3FNU") return Type::unsupported("floats of type f8E5M3FNU");
   if ((ours[0] == 's' || ours[0] == 'u') && is_digits(std::string_view(ours).substr(1))) {
     return Type::unsupported("integers other than of 2, 4, 8, 16, 32 and 64 bits");
   }
