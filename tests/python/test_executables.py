@@ -30,6 +30,13 @@ def test_cost_analysis_before_and_after_compiling():
     assert lowered.compile().cost_analysis()["bytes accessed"] >= 3 * 4 * 64**2
 
 
+def test_the_cost_before_compiling_is_of_the_program_as_written():
+    x, w = np.ones((1, 700), np.float32), np.ones((700, 900), np.float32)
+    lowered = jax.jit(lambda x, w: (x @ w) * 3).lower(x, w)
+    assert lowered.cost_analysis()["flops"] == 2 * 700 * 900 + 900
+    np.testing.assert_array_equal(lowered.compile()(x, w), x @ w * 3)
+
+
 def test_memory_analysis():
     stats = compile_for_x(lambda x: (x + 1, x.sum()), donate_argnums=0).memory_analysis()
     assert stats.argument_size_in_bytes == stats.alias_size_in_bytes == X.nbytes

@@ -1,10 +1,12 @@
 """Two features that JAX has on XLA:CPU but on no plugin. Other backends keep JAX's behaviour."""
 
+from copy import copy as shallow_copy
 from typing import Any
 
 import jax
 from jax._src.interpreters.pxla import MeshComputation
 from jaxlib import _jax
+from jaxlib.xla_client import make_cpu_client
 
 from pronghorn.backend import is_ours
 
@@ -23,14 +25,16 @@ def _import_or_copy(
         return jax.device_put(view, device, may_alias=False)
 
 
-def _analyse_or_compile(computation: MeshComputation) -> Any:
-    """JAX asks XLA's analysis, which no plugin has. Compiling is quick, and is then cached."""
+def _analyse_as_given(computation: MeshComputation) -> Any:
+    """jaxlib counts a program's operations without compiling it, but only for a client of XLA's."""
     if is_ours(computation.compile_args["backend"]):
-        return computation.compile().cost_analysis()
+        computation = shallow_copy(computation)
+        client = make_cpu_client(asynchronous=False, num_devices=1)
+        computation.compile_args = {**computation.compile_args, "backend": client}
     return _analyse(computation)
 
 
 PATCHES = [
     (_jax, "dlpack_managed_tensor_to_buffer", _import_or_copy),
-    (MeshComputation, "cost_analysis", _analyse_or_compile),
+    (MeshComputation, "cost_analysis", _analyse_as_given),
 ]
