@@ -8,10 +8,8 @@ mapfile -t prerequisites < <(awk '!/^#/ { print $1 }' "$root/cmake/prerequisites
 debian_packages=("${prerequisites[@]}" ccache clang-format-22 clang-tidy-22 cmake g++ git
   libclang-rt-22-dev libgtest-dev ninja-build python3-venv)
 
-# Relative paths, so that checkouts and build folders share their objects.
-use_ccache() {
-  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
-}
+# Relative paths, so that checkouts and build folders share ccache's objects.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -44,7 +42,7 @@ install_python_packages() {
 
 configure() {
   [[ -f $build_dir/build.ninja ]] && return
-  cmake -S "$root" -B "$build_dir" -G Ninja --log-level=WARNING \
+  cmake -S "$root" -B "$build_dir" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
     -DPRONGHORN_TESTS=ON -DPython_EXECUTABLE="$python" "${cmake_options[@]}"
 }
 
@@ -52,7 +50,6 @@ configure() {
 # work to do. The lock lets several commands start at once.
 prepare() (
   exec >&2
-  use_ccache
   mkdir -p "$build_dir"
   exec 9>"$build_dir/lock"
   flock 9

@@ -32,11 +32,11 @@ print(next(f.locate() for f in m.files("jaxlib") if f.name.startswith("LICENSE")
 wheel() (
   prepare python_package
   exec >&2
-  use_ccache
   local work=$root/build/wheel
   rm -rf "$work"/{raw,third-party} "$root"/dist/pronghorn-*.whl
   gather_licences "$work/third-party"
   "${pip[@]}" wheel --no-deps --no-build-isolation -Cbuild-dir="$work" \
+    -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache \
     -Ccmake.define.PRONGHORN_LICENCES="$work/third-party" -w "$work/raw" "$root"
   PATH=$root/.venv/bin:$PATH "$python" -m auditwheel repair --plat "$wheel_platform" \
     -w "$root/dist" "$work"/raw/*.whl
