@@ -5,7 +5,10 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_missing_package_is_named(tmp_path):
-    without_headers = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
+    without_headers = [
+        f"-DCMAKE_FIND_ROOT_PATH={tmp_path}",
+        "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY",
+    ]
     command = ["cmake", "-S", ROOT, "-B", tmp_path, *without_headers]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode != 0

@@ -72,6 +72,14 @@ def test_one_small_wheel_serves_every_python(wheel):
     assert wheel.stat().st_size < 35e6
 
 
+def test_the_plugin_is_the_one_that_the_other_tests_ran_on(package):
+    def build_id(folder):
+        notes = output_of("readelf", "--notes", folder / "libpronghorn.so")
+        return re.search(r"Build ID: (\w+)", notes)[1]
+
+    assert build_id(package) == build_id(ROOT / "build/dev")
+
+
 @pytest.mark.parametrize("library", EXPORTS)
 def test_only_entry_points_are_exported(package, library):
     exported = output_of("nm", "--dynamic", "--defined-only", "--just-symbols", package / library)
