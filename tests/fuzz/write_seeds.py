@@ -5,8 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
-sys.path.insert(0, str(ROOT / "tests/python"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 
 import jax
 from clients import test_bounded, test_constraints, test_host, test_quantized, test_text
@@ -15,6 +14,7 @@ from jax._src import compiler
 from jaxlib import _jax
 from jaxlib.mlir.dialects import stablehlo
 
+READER = Path(__file__).parents[2] / "src/stablehlo"
 VERSION = "1.13.0"
 
 
@@ -42,7 +42,7 @@ def faulty_programs() -> Iterator[str]:
 
 def dictionary() -> str:
     """Every name that the reader's source spells out, in libFuzzer's format."""
-    sources = "".join(path.read_text() for path in (ROOT / "src/stablehlo").rglob("*.cc"))
+    sources = "".join(path.read_text() for path in READER.rglob("*.cc"))
     return "\n".join(sorted(set(re.findall(r'"[A-Za-z][\w.]{2,60}"', sources))))
 
 
