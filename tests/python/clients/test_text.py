@@ -239,7 +239,7 @@ MISTAKES = {
     "func.func @f() { return } func.func @g() { return }": "no function 'main'",
     "func.func @main() { return }\n" * 2: "'main' is defined again at line 2",
     in_main("%y = stablehlo.iota dim = 0 : tensor<2xf8E5M3FNU>"): "UNIMPLEMENTED: .* f8E5M3FNU",
-    in_main('%y = "chlo.is_inf"(%n) : (tensor<i8>) -> tensor<i1>').replace("(%x:", "(%n: tensor<i8>, %x:"):
+    in_main("%y = chlo.is_inf %x : tensor<2xf32> -> tensor<2xi1>").replace("f32", "i8"):
         "it takes floats",
     "HloModule m": "UNIMPLEMENTED: .* XLA's HLO",
     "module {}".encode("utf-16"): "UTF-16",
