@@ -82,7 +82,7 @@ Tensor full(Builder& builder, const ArrayType& type, double value) {
     const ArrayType part{real_dtype(type.dtype), type.shape};
     return apply(Primitive::kComplex, full(builder, part, value), zeros(builder, part));
   }
-  if (type.dtype == DType::kU64 && value >= 0x1p63) {
+  if (is_integer(type.dtype) && !(std::abs(value) < 0x1p63)) {
     return convert(full(builder, {DType::kF64, type.shape}, value), type.dtype);
   }
   if (!is_float(type.dtype) || is_native(type.dtype)) {

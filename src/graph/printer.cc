@@ -94,11 +94,21 @@ class Printer {
 std::string to_string(const Function& function) { return Printer().print(function); }
 
 std::string routine_name(const runtime::RoutineSpec& spec) {
-  static constexpr std::array kNames = {"sort", "top_k",    "fft",         "contraction",
-                                        "",     "exchange", "device_index"};
-  static_assert(kNames.size() == std::variant_size_v<runtime::RoutineSpec>);
-  const auto* foreign = std::get_if<runtime::ForeignSpec>(&spec);
-  return foreign != nullptr ? foreign->target : kNames[spec.index()];
+  static constexpr std::array kMatrixNames = {"cholesky", "lu", "triangular_solve"};
+  using namespace runtime;
+  return std::visit(Overloaded{
+                        [](const SortSpec&) -> std::string { return "sort"; },
+                        [](const TopKSpec&) -> std::string { return "top_k"; },
+                        [](const FftSpec&) -> std::string { return "fft"; },
+                        [](const ContractionSpec&) -> std::string { return "contraction"; },
+                        [](const LinearAlgebraSpec& s) -> std::string {
+                          return kMatrixNames[static_cast<size_t>(s.kind)];
+                        },
+                        [](const ForeignSpec& s) { return s.target; },
+                        [](const ExchangeSpec&) -> std::string { return "exchange"; },
+                        [](const DeviceIndexSpec&) -> std::string { return "device_index"; },
+                    },
+                    spec);
 }
 
 }  // namespace pronghorn::graph

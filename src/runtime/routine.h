@@ -26,6 +26,7 @@ std::unique_ptr<Routine> make_routine(const SortSpec& spec, RoutineTypes types);
 std::unique_ptr<Routine> make_routine(const TopKSpec& spec, RoutineTypes types);
 std::unique_ptr<Routine> make_routine(const FftSpec& spec, RoutineTypes types);
 std::unique_ptr<Routine> make_routine(const ContractionSpec& spec, RoutineTypes types);
+std::unique_ptr<Routine> make_routine(const LinearAlgebraSpec& spec, RoutineTypes types);
 std::unique_ptr<Routine> make_routine(const ForeignSpec& spec, RoutineTypes types);
 std::unique_ptr<Routine> make_routine(const ExchangeSpec& spec, RoutineTypes types);
 std::unique_ptr<Routine> make_routine(const DeviceIndexSpec& spec, RoutineTypes types);

@@ -62,6 +62,23 @@ struct ContractionSpec {
   bool operator==(const ContractionSpec&) const = default;
 };
 
+// Works on the last two axes of an f32 or f64 array that is not empty. That is the last operand,
+// and the first result is the same memory.
+struct LinearAlgebraSpec {
+  enum class Kind : uint8_t {
+    // Gives u'u = a in the upper triangle, anything in the lower, and then LAPACK's s32 `info`.
+    kCholesky,
+    kLu,    // gives the factors, the s32 pivots and `info`, as LAPACK's getrf does
+    kSolve  // of (a, b), gives the x for which a x = b, reading one triangle of a
+  };
+  Kind kind = Kind::kCholesky;
+  // Of a solve's a. `lower` is the triangle as it is stored.
+  bool lower = false;
+  bool transposed = false;
+  bool unit_diagonal = false;
+  bool operator==(const LinearAlgebraSpec&) const = default;
+};
+
 // An attribute of a foreign call.
 struct Attribute {
   struct Numbers {
@@ -117,7 +134,7 @@ struct DeviceIndexSpec {
   bool operator==(const DeviceIndexSpec&) const = default;
 };
 
-using RoutineSpec = std::variant<SortSpec, TopKSpec, FftSpec, ContractionSpec, ForeignSpec,
-                                 ExchangeSpec, DeviceIndexSpec>;
+using RoutineSpec = std::variant<SortSpec, TopKSpec, FftSpec, ContractionSpec, LinearAlgebraSpec,
+                                 ForeignSpec, ExchangeSpec, DeviceIndexSpec>;
 
 }  // namespace pronghorn::runtime

@@ -114,6 +114,17 @@ double flops_of(const runtime::FftSpec& spec, const runtime::CallTable::RoutineC
   return 2.5 * static_cast<double>(signal.size()) * std::log2(length);
 }
 
+double flops_of(const runtime::LinearAlgebraSpec& spec,
+                const runtime::CallTable::RoutineCall& call) {
+  using enum runtime::LinearAlgebraSpec::Kind;
+  const Dims& shape = call.results[0].shape;
+  const auto size = static_cast<double>(call.results[0].size());
+  const auto rows = static_cast<double>(shape.end()[-2]);
+  const auto [shorter, longer] = std::minmax<double>({rows, static_cast<double>(shape.back())});
+  if (spec.kind == kLu) return size * shorter * (1 - shorter / longer / 3);
+  return spec.kind == kSolve ? size * rows : size * rows / 3;
+}
+
 Description describe_routine(const Procedure& procedure, const Step& step,
                              const runtime::CallTable::RoutineCall& call) {
   const auto named = [&](std::string_view name, double flops = 0) {
@@ -127,6 +138,9 @@ Description describe_routine(const Procedure& procedure, const Step& step,
       Overloaded{
           [&](const runtime::ContractionSpec& spec) { return describe_product(spec); },
           [&](const runtime::FftSpec& spec) { return named("fft", flops_of(spec, call)); },
+          [&](const runtime::LinearAlgebraSpec& spec) {
+            return named(graph::routine_name(spec), flops_of(spec, call));
+          },
           [&](const auto& /*spec*/) { return named(graph::routine_name(call.spec)); },
       },
       call.spec);

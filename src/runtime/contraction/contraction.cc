@@ -56,6 +56,9 @@ class Worker {
       for (int64_t k = depths.begin; k == depths.begin || k < depths.end; k += plan_.block_depth) {
         if (row != rows.begin || k != depths.begin) look_up();
         const int64_t depth = std::min(plan_.block_depth, depths.end - k);
+        const Update update = plan_.subtracts     ? Update::kSubtract
+                              : k == depths.begin ? Update::kReplace
+                                                  : Update::kAdd;
         const Matrix<const T> lhs = lhs_block(batch, lhs_rows, k, depth);
         const OffsetSpan rhs_rows = plan_.rhs.rows.range(k, depth, table(kRhsRows));
         for (int64_t column = columns.begin, width = 0; column < columns.end; column += width) {
@@ -64,7 +67,7 @@ class Worker {
           multiply_(
               lhs, rhs_block(batch, rhs_rows, column, width),
               {result, result_rows, layout.columns.range(column, width, table(kResultColumns))},
-              k != depths.begin, plan_.products);
+              update, plan_.products);
         }
       }
     }
@@ -159,10 +162,13 @@ class Contraction final : public Routine {
   explicit Contraction(Plan plan) : plan_(std::move(plan)) {}
 
   void run(Context& /*context*/, void* const* buffers) const override {
+    contract(buffers[0], buffers[1], static_cast<T*>(buffers[2]));
+  }
+
+  void contract(const void* first, const void* second, T* result) const {
     if (plan_.batch == 0) return;
-    const auto* lhs = static_cast<const std::byte*>(buffers[plan_.swapped ? 1 : 0]);
-    const auto* rhs = static_cast<const std::byte*>(buffers[plan_.swapped ? 0 : 1]);
-    auto* result = static_cast<T*>(buffers[2]);
+    const auto* lhs = static_cast<const std::byte*>(plan_.swapped ? second : first);
+    const auto* rhs = static_cast<const std::byte*>(plan_.swapped ? first : second);
     if (plan_.slices == 1) return multiply(lhs, rhs, plan_.result, result);
     const Allocation partials(plan_.slices * size() * sizeof(T));
     multiply(lhs, rhs, plan_.partial, partials.as<T>());
@@ -173,6 +179,7 @@ class Contraction final : public Routine {
   int64_t size() const { return plan_.batch * plan_.m * plan_.n; }
 
   void multiply(const std::byte* lhs, const std::byte* rhs, const Layout& layout, T* result) const {
+    if (lhs == rhs && plan_.symmetric_bands > 0) return multiply_symmetric(lhs, layout, result);
     const Grid grid = available_threads() > 1 ? plan_.grid : Grid();
     const int64_t pieces = grid.rows * grid.columns;
     const int64_t tasks = plan_.slices * plan_.batch * pieces;
@@ -187,6 +194,40 @@ class Contraction final : public Routine {
                        part_of(plan_.k, 1, plan_.slices, slice), layout, result + slice * size());
       }
     });
+  }
+
+  // Gives the same bits as the whole product would. A task is a long band and a short one.
+  void multiply_symmetric(const std::byte* operand, const Layout& layout, T* result) const {
+    const int64_t bands = plan_.symmetric_bands;
+    parallel_for(plan_.slices * plan_.batch * bands / 2, 1,
+                 [&](int64_t begin, int64_t end, int /*worker*/) {
+                   Worker<T> worker(plan_, operand, operand);
+                   for (int64_t task = begin; task < end; ++task) {
+                     const int64_t pair = task % (bands / 2);
+                     const int64_t batch = task / (bands / 2) % plan_.batch;
+                     const int64_t slice = task / (bands / 2) / plan_.batch;
+                     for (const int64_t band : {pair, bands - 1 - pair}) {
+                       const Range rows = part_of(plan_.m, plan_.panel_width, bands, band);
+                       worker.compute(batch, rows, {rows.begin, plan_.n},
+                                      part_of(plan_.k, 1, plan_.slices, slice), layout,
+                                      result + slice * size());
+                       mirror(rows, layout, result + slice * size() + layout.batch[batch]);
+                     }
+                   }
+                 });
+  }
+
+  // Copies what lies to the right of a band's square to below it.
+  void mirror(Range band, const Layout& layout, T* matrix) const {
+    const int64_t count = band.end - band.begin;
+    std::vector<int64_t> space(2 * count);
+    const OffsetSpan rows = layout.rows.range(band.begin, count, space.data());
+    const OffsetSpan columns = layout.columns.range(band.begin, count, space.data() + count);
+    for (int64_t j = band.end; j < plan_.n; ++j) {
+      const T* from = matrix + layout.columns[j];
+      T* to = matrix + layout.rows[j];
+      for (int64_t i = 0; i < count; ++i) to[columns[i]] = from[rows[i]];
+    }
   }
 
   void add_slices(T* partials, T* result) const {
@@ -235,6 +276,17 @@ int64_t panel_height() {
   const Isa isa = host_target().isa;
   return contraction::tile_rows(isa, contraction::max_tile_vectors(isa));
 }
+
+template <typename T>
+void subtract_contraction(const ContractionSpec& spec, const T* lhs, const T* rhs, T* result) {
+  constexpr DType kType = std::is_same_v<T, float> ? DType::kF32 : DType::kF64;
+  const contraction::Contraction<T> routine(
+      contraction::make_plan(spec, kType, kType, kType, true));
+  routine.contract(lhs, rhs, result);
+}
+
+template void subtract_contraction(const ContractionSpec&, const float*, const float*, float*);
+template void subtract_contraction(const ContractionSpec&, const double*, const double*, double*);
 
 std::unique_ptr<Routine> make_routine(const ContractionSpec& spec, RoutineTypes types) {
   using enum DType;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/dtype.h"
+#include "runtime/routine_spec.h"
 
 namespace pronghorn::runtime {
 
@@ -18,5 +18,9 @@ int64_t panel_width(DType dtype);
 
 // The rows in one register tile. A multiple of this many rows leaves no partial tile.
 int64_t panel_height();
+
+// Plans a contraction of f32 or f64, and subtracts it from the result.
+template <typename T>
+void subtract_contraction(const ContractionSpec& spec, const T* lhs, const T* rhs, T* result);
 
 }  // namespace pronghorn::runtime

@@ -46,12 +46,15 @@ enum class Products : uint8_t {
   kFusedPairs,  // of integers or bf16, by a dot instruction that only some CPUs with AVX-512 have
 };
 
+// What a product does to the result.
+enum class Update : uint8_t { kReplace, kAdd, kSubtract };
+
 // T is float, double, or uint32_t for integers.
 template <Isa kIsa, typename T>
 struct Kernels {
-  // result = lhs * rhs, or result += lhs * rhs. The result's column offsets increase.
+  // The result's column offsets increase.
   static void multiply(const Matrix<const T>& lhs, const Panels<const T>& rhs,
-                       const Matrix<T>& result, bool accumulate, Products products);
+                       const Matrix<T>& result, Update update, Products products);
 
   // Copies a matrix of `dtype`, widening it and filling up the last vector of each row.
   static void pack(DType dtype, const Matrix<const void>& source, const Panels<T>& destination);

@@ -22,7 +22,7 @@ struct Product {
   const Matrix<const T>& lhs;
   const Panels<const T>& rhs;
   const Matrix<T>& result;
-  bool accumulate;
+  Update update;
 };
 
 // The next strip of a dense lhs, to prefetch a little at each step. Reading rows side by side hides
@@ -53,13 +53,13 @@ template <typename T>
   const OffsetSpan all = product.result.columns;
   const OffsetSpan columns = all.subspan(column, std::min(width, std::ssize(all) - column));
   T* const out = product.result.data;
+  const bool accumulate = product.update != Update::kReplace;
   if (columns.back() - columns[0] == std::ssize(columns) - 1) {
-    write_adjacent<kLanes<T>>(tile, width, out + columns[0], rows, std::ssize(columns),
-                              product.accumulate);
+    write_adjacent<kLanes<T>>(tile, width, out + columns[0], rows, std::ssize(columns), accumulate);
     return;
   }
   for (size_t j = 0; j < columns.size(); ++j) {
-    write_adjacent<1>(tile + j, width, out + columns[j], rows, 1, product.accumulate);
+    write_adjacent<1>(tile + j, width, out + columns[j], rows, 1, accumulate);
   }
 }
 
@@ -101,7 +101,7 @@ template <Products kProducts, typename T, int kRows, int kVectors>
 void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64_t end,
                     Upcoming upcoming) {
   constexpr int kWidth = kVectors * kLanes<T>;
-  const auto& [lhs, rhs, result, accumulate] = product;
+  const auto& [lhs, rhs, result, update] = product;
   for (int64_t panel = begin; panel < end; ++panel) {
     const int64_t column = panel * rhs.width;
     const bool is_dense =
@@ -140,6 +140,10 @@ void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64
       right += step;
     }
 
+    if (update == Update::kSubtract) {
+      PRONGHORN_UNROLL
+      for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] *= -1;
+    }
     if (!is_dense) {
       T tile[kRows * kWidth];
       PRONGHORN_UNROLL
@@ -150,7 +154,7 @@ void multiply_strip(const Product<T>& product, int64_t row, int64_t begin, int64
       continue;
     }
     const int64_t* const out_rows = &result.rows[row];
-    if (accumulate) {
+    if (update != Update::kReplace) {
       PRONGHORN_UNROLL
       for (int i = 0; i < kRows * kVectors; ++i) {
         sums[i / kVectors][i % kVectors] +=
@@ -214,8 +218,8 @@ namespace pronghorn::runtime::contraction {
 
 template <Isa kIsa, typename T>
 void Kernels<kIsa, T>::multiply(const Matrix<const T>& lhs, const Panels<const T>& rhs,
-                                const Matrix<T>& result, bool accumulate, Products products) {
-  const Product<T> product{lhs, rhs, result, accumulate};
+                                const Matrix<T>& result, Update update, Products products) {
+  const Product<T> product{lhs, rhs, result, update};
   if constexpr (kIsa == Isa::kAvx512 && sizeof(T) == 4) {
     if (products == Products::kFusedPairs) return multiply_block<Products::kFusedPairs>(product);
   }
@@ -224,7 +228,7 @@ void Kernels<kIsa, T>::multiply(const Matrix<const T>& lhs, const Panels<const T
 
 #define PRONGHORN_MULTIPLY(T)                                                                    \
   template void Kernels<simd::kIsa, T>::multiply(const Matrix<const T>&, const Panels<const T>&, \
-                                                 const Matrix<T>&, bool, Products)
+                                                 const Matrix<T>&, Update, Products)
 PRONGHORN_MULTIPLY(float);
 PRONGHORN_MULTIPLY(double);
 PRONGHORN_MULTIPLY(uint32_t);

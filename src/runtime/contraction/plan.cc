@@ -91,7 +91,7 @@ Layout dense_layout(const Plan& plan) {
 void choose_slices(Plan& plan) {
   const int64_t size = plan.batch * plan.m * plan.n;
   plan.slice_depth = plan.k;
-  if (size > kLargestSlicedResult || plan.k < 2 * kLeastSliceDepth) return;
+  if (plan.subtracts || size > kLargestSlicedResult || plan.k < 2 * kLeastSliceDepth) return;
   plan.slices = std::bit_floor<uint64_t>(
       std::min({plan.k / kLeastSliceDepth, kMostPartialSums / size, kMostSlices}));
   plan.slice_depth = ceil_div(plan.k, plan.slices);
@@ -212,14 +212,33 @@ Grid choose_grid(const Plan& plan) {
   return best;
 }
 
-Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType result) {
+int64_t count_symmetric_bands(const ContractionSpec& spec, const Plan& plan) {
+  // Each band packs the rhs again, and each copied element saves one sum of k terms.
+  constexpr int64_t kLeastRows = 40;
+  constexpr int64_t kLeastTerms = 96;
+  constexpr int64_t kMostBands = 16;
+  const auto is_shared = [](const Axis& axis) { return axis.lhs_stride == axis.rhs_stride; };
+  const auto is_mirrored = [](const Axis& row, const Axis& column) {
+    return row.extent == column.extent && row.lhs_stride == column.rhs_stride;
+  };
+  const bool may_be_symmetric = plan.lhs.dtype == plan.rhs.dtype && !plan.subtracts &&
+                                std::ranges::all_of(spec.batch, is_shared) &&
+                                std::ranges::all_of(spec.k, is_shared) &&
+                                std::ranges::equal(spec.m, spec.n, is_mirrored);
+  if (!may_be_symmetric || plan.k < kLeastTerms) return 0;
+  return std::min(plan.m / std::max(kLeastRows, plan.panel_width), kMostBands) / 2 * 2;
+}
+
+Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType result,
+                   bool subtracts) {
   Plan plan{.lhs = {lhs, {spec.batch, kLhs}, {spec.m, kLhs}, {spec.k, kLhs}},
             .rhs = {rhs, {spec.batch, kRhs}, {spec.k, kRhs}, {spec.n, kRhs}},
             .result = {result, {spec.batch, kResult}, {spec.m, kResult}, {spec.n, kResult}},
             .batch = total_extent(spec.batch),
             .m = total_extent(spec.m),
             .n = total_extent(spec.n),
-            .k = total_extent(spec.k)};
+            .k = total_extent(spec.k),
+            .subtracts = subtracts};
   plan.products = choose_products(lhs, rhs, result, std::min(plan.m, plan.n));
   plan.lanes = host_target().vector_bytes / byte_width(result);
   plan.panel_width = std::min(panel_width(result), round_up(plan.n, plan.lanes));
@@ -227,6 +246,7 @@ Plan plan_as_given(const ContractionSpec& spec, DType lhs, DType rhs, DType resu
   choose_slices(plan);
   choose_rhs_blocks(plan);
   choose_lhs_blocks(plan);
+  plan.symmetric_bands = count_symmetric_bands(spec, plan);
   return plan;
 }
 
@@ -240,15 +260,15 @@ Products choose_products(DType lhs, DType rhs, DType result, int64_t shorter_sid
   return pays && host_has_bf16_dot() ? Products::kFusedPairs : Products::kSingle;
 }
 
-Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result) {
+Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result, bool subtracts) {
   for (const Axes* axes : {&spec.batch, &spec.m, &spec.n}) {
     if (total_extent(*axes) == 0) return {};
   }
   for (const Axes* axes : {&spec.batch, &spec.m, &spec.n}) {
     for (const Axis& axis : *axes) PRONGHORN_CHECK(axis.extent == 1 || axis.result_stride > 0);
   }
-  Plan plan = plan_as_given(normalised(spec), lhs, rhs, result);
-  Plan other = plan_as_given(normalised(transposed(spec)), rhs, lhs, result);
+  Plan plan = plan_as_given(normalised(spec), lhs, rhs, result, subtracts);
+  Plan other = plan_as_given(normalised(transposed(spec)), rhs, lhs, result, subtracts);
   other.swapped = true;
   if (piece_cycles(other, other.m, other.n) < piece_cycles(plan, plan.m, plan.n)) {
     plan = std::move(other);

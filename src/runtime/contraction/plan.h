@@ -37,6 +37,7 @@ struct Plan {
   int64_t batch = 0, m = 0, n = 0, k = 0;
 
   Products products = Products::kSingle;
+  bool subtracts = false;  // from what the result holds, which is otherwise replaced
   int64_t lanes = 0;
   int64_t tile_rows = 0;
   int64_t panel_width = 0;
@@ -54,10 +55,15 @@ struct Plan {
   Layout partial;
 
   Grid grid;
+
+  // If the operands turn out to be one array, the result is symmetric. This many bands of rows then
+  // start at the diagonal, and the rest is copied. It is 0 where that cannot be or would not pay.
+  int64_t symmetric_bands = 0;
 };
 
 Products choose_products(DType lhs, DType rhs, DType result, int64_t shorter_side);
 
-Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result);
+Plan make_plan(const ContractionSpec& spec, DType lhs, DType rhs, DType result,
+               bool subtracts = false);
 
 }  // namespace pronghorn::runtime::contraction

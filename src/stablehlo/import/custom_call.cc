@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "maths/special_functions.h"
 #include "stablehlo/import/devices.h"
 #include "stablehlo/import/foreign_call.h"
 #include "stablehlo/import/lapack.h"
@@ -82,14 +83,25 @@ constexpr auto kTargets = std::to_array<Rule>({
     {"annotate_device_placement", pass_through},
 });
 
+template <Tensor (*kFunction)(Tensor)>
+Tensors lower_function(Instruction& op) {
+  return {kFunction(op.operand(0))};
+}
+
+// jaxlib has handlers for these, but as formulas they fuse and take vectors.
+constexpr auto kFunctionTargets = std::to_array<Rule>({
+    {"cpu_digamma_ffi", lower_function<maths::digamma>},
+    {"cpu_lgamma_ffi", lower_function<maths::lgamma>},
+});
+
 Tensors lower_custom_call(Instruction& op) {
   const std::string_view target = op.attributes().text("call_target_name");
-  for (Rules family : {Rules(kTargets), check_rules()}) {
+  for (Rules family : {Rules(kTargets), Rules(kFunctionTargets), check_rules()}) {
     const auto rule = std::ranges::find(family, target, &Rule::name);
     if (rule != family.end()) return rule->lower(op);
   }
   if (auto results = lower_known_function(op, target)) return *std::move(results);
-  if (auto results = inline_lapack_call(op, target)) return *std::move(results);
+  if (auto results = lower_lapack_call(op, target)) return *std::move(results);
   return lower_foreign_call(op);
 }
 

@@ -16,11 +16,13 @@ struct TriangularSystem {
   bool conjugated = false;
 };
 
-// Up to this order a solve is written out row by row; past it, it is a loop.
-inline constexpr int64_t kMaxWrittenOutSolve = 16;
+// Reads only the named triangle of `a`. Written out, its code grows as the square of the order.
+Tensor triangular_solve(Tensor a, Tensor b, TriangularSystem system, bool written_out = false);
 
-// Reads only the named triangle of `a`.
-Tensor triangular_solve(Tensor a, Tensor b, TriangularSystem system);
+// As LAPACK's, for f32 and f64 arrays that are not empty. potrf leaves the other triangle as it
+// was, and lets a NaN spread without counting it as a failure.
+Tensors potrf(Tensor a, bool lower);
+Tensors getrf(Tensor a);
 
 Tensor transpose_matrices(Tensor x);
 Tensor element(Tensor x, int64_t row, int64_t column);

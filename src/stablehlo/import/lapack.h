@@ -7,8 +7,8 @@
 
 namespace pronghorn::stablehlo {
 
-// The results of a call to jaxlib's potrf, trsm or getrf as graph ops, with LAPACK's conventions;
-// nothing for another target, or for matrices so large that LAPACK is faster.
-std::optional<Tensors> inline_lapack_call(Instruction& op, std::string_view target);
+// The results of a call to jaxlib's real potrf, trsm or getrf, with LAPACK's conventions; nothing
+// for any other target.
+std::optional<Tensors> lower_lapack_call(Instruction& op, std::string_view target);
 
 }  // namespace pronghorn::stablehlo
