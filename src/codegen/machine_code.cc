@@ -99,29 +99,39 @@ struct Batch {
   Object object;
 };
 
-size_t size_of(const Definition& definition) {
-  return definition.function->instructions.size() + kFunctionOverhead;
+// Roughly the machine instructions, which is what LLVM's time follows.
+size_t size_of(const loops::Function& function, const Target& target) {
+  size_t size = kFunctionOverhead;
+  for (const loops::Instruction& instruction : function.instructions) {
+    const bool is_free = instruction.opcode == loops::Opcode::kConstant;
+    size += is_free
+                ? 1
+                : ceil_div(instruction.lanes * byte_width(instruction.dtype), target.vector_bytes);
+  }
+  return size;
 }
 
 // Cold functions compile quickly, and go together. Hot ones are dealt out evenly, largest first.
-std::vector<Batch> make_batches(std::vector<Definition> definitions) {
-  std::ranges::stable_sort(definitions, std::greater(), size_of);
+std::vector<Batch> make_batches(std::span<const Definition> definitions, const Target& target) {
+  std::vector<std::pair<size_t, const Definition*>> by_size;
   size_t hot_size = 0;
   for (const Definition& definition : definitions) {
-    hot_size += definition.function->is_hot ? size_of(definition) : 0;
+    by_size.emplace_back(size_of(*definition.function, target), &definition);
+    hot_size += definition.function->is_hot ? by_size.back().first : 0;
   }
+  std::ranges::stable_sort(by_size, std::greater(), [](const auto& entry) { return entry.first; });
   const size_t threads = runtime::thread_count();
   // More batches than threads even out bad estimates, once their fixed cost no longer shows.
   const size_t hot_batches = std::max(std::clamp<size_t>(hot_size / kMinBatchSize, 1, threads),
                                       hot_size / 1500 / threads * threads);
   std::vector<Batch> batches(hot_batches + 1);
-  for (Definition& definition : definitions) {
+  for (const auto& [size, definition] : by_size) {
     Batch& batch =
-        definition.function->is_hot
+        definition->function->is_hot
             ? *std::ranges::min_element(std::span(batches).first(hot_batches), {}, &Batch::size)
             : batches.back();
-    batch.size += size_of(definition);
-    batch.definitions.push_back(std::move(definition));
+    batch.size += size;
+    batch.definitions.push_back(*definition);
   }
   std::erase_if(batches, [](const Batch& batch) { return batch.definitions.empty(); });
   return batches;
@@ -141,7 +151,7 @@ std::vector<MachineCode> generate(std::span<const loops::Function> functions,
     if (is_new) entry->second = cache().find(symbol);
     if (is_new && !entry->second) missing.push_back({symbol, &function});
   }
-  std::vector<Batch> batches = make_batches(std::move(missing));
+  std::vector<Batch> batches = make_batches(missing, target);
   runtime::parallel_for(std::ssize(batches), 1, [&](int64_t begin, int64_t end, int /*worker*/) {
     for (Batch& batch : std::span(batches).subspan(begin, end - begin)) {
       batch.object =
