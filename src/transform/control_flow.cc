@@ -65,7 +65,7 @@ class RegionCopier {
       Builder& builder = hoisted ? outer_ : capture_.inner(region_);
       builder.set_location(node.location);
       Values made;
-      if (const auto product = hoisted ? std::nullopt : multiply_by_packed(value)) {
+      if (const auto product = hoisted ? std::nullopt : multiply_by_prepared(value)) {
         made = {*product};
       } else {
         Values operands;
@@ -103,16 +103,29 @@ class RegionCopier {
                                [&](Value operand) { return places_[operand].is_outside; });
   }
 
-  std::optional<Value> multiply_by_packed(Value value) {
+  std::optional<Value> multiply_by_prepared(Value value) {
     const Node& node = source_[value];
     if (!hoists_ || !node.is<Dot>()) return std::nullopt;
     const size_t side = places_[node.operands[1]].is_outside ? 1 : 0;
     const Place fixed = places_[node.operands[side]];
-    if (!fixed.is_outside || !is_worth_packing(source_, value, side)) return std::nullopt;
+    if (!fixed.is_outside) return std::nullopt;
+    if (is_worth_transposing(source_, value, side)) return multiply_by_transposed(node, side);
+    if (!is_worth_packing(source_, value, side)) return std::nullopt;
     const PackedProduct product({&outer_, fixed.value}, side == 0, node.as<Dot>(), node.type.dtype);
     Builder& inner = capture_.inner(region_);
     const Tensor other{&inner, inside(node.operands[1 - side])};
     return product.multiply(other, {&inner, capture_.import(region_, product.panels())});
+  }
+
+  // Importing the transposed view is what stores it.
+  Value multiply_by_transposed(const Node& node, size_t side) {
+    Dot axes = node.as<Dot>();
+    int64_t& summed = (side == 0 ? axes.lhs_contracting : axes.rhs_contracting)[0];
+    summed = 1 - summed;
+    Values operands(2, inside(node.operands[1 - side]));
+    operands[side] =
+        capture_.import(region_, transpose({&outer_, places_[node.operands[side]].value}, {1, 0}));
+    return capture_.inner(region_).add(axes, operands, node.type);
   }
 
   Builder& outer_;

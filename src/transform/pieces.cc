@@ -23,6 +23,17 @@ bool is_rotation(const std::vector<int32_t>& table) {
       [&](size_t i) { return static_cast<int32_t>((table[0] + i) % table.size()); });
 }
 
+// The axis of their source along which the pieces' `axis` moves.
+std::optional<int64_t> axis_of_rows(const Builder& builder, const Values& pieces, int64_t axis) {
+  for (Value piece : pieces) {
+    const auto* view = builder.node(piece).get_if<View>();
+    if (view == nullptr) return axis;
+    if (view->map.steps[axis] != 0) return view->map.axes[axis];
+  }
+  const Value source = builder.node(pieces[0]).operands[0];
+  return builder.rank(source) == builder.rank(pieces[0]) ? std::optional(axis) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Tensor> add_disjoint_pieces(Tensor x, Tensor y) {
@@ -63,23 +74,23 @@ std::optional<Tensor> gather_rows(Builder& builder, const Values& pieces, int64_
     return builder.node(piece).is<View>() ? builder.node(piece).operands[0] : piece;
   };
   const Value source = source_of(pieces[0]);
-  if (builder.rank(source) != result.rank() || builder.shape(source)[axis] > INT32_MAX)
+  if (std::ranges::any_of(pieces, [&](Value piece) { return source_of(piece) != source; }))
     return std::nullopt;
-
+  const std::optional<int64_t> along = axis_of_rows(builder, pieces, axis);
+  if (!along || builder.shape(source)[*along] > INT32_MAX) return std::nullopt;
   std::optional<AffineMap> within_row;
   std::vector<int32_t> table;
   for (Value piece : pieces) {
     const Node& node = builder.node(piece);
     AffineMap map = node.is<View>() ? node.as<View>().map
                                     : AffineMap::identity(result.rank()).canonical(node.type.shape);
-    if (source_of(piece) != source || (map.steps[axis] != 0 && map.axes[axis] != axis))
-      return std::nullopt;
+    if (map.steps[axis] != 0 && map.axes[axis] != *along) return std::nullopt;
     for (int64_t i = 0; i < node.type.shape[axis]; ++i) {
-      table.push_back(static_cast<int32_t>(map.offsets[axis] + i * map.steps[axis]));
+      table.push_back(static_cast<int32_t>(map.offsets[*along] + i * map.steps[axis]));
     }
-    map.offsets[axis] = map.steps[axis] = 0;
+    map.offsets[*along] = map.steps[axis] = 0;
     map.axes[axis] = AffineMap::kBroadcast;
-    if (contains(map.axes, axis) || map != within_row.value_or(map)) return std::nullopt;
+    if (contains(map.axes, *along) || map != within_row.value_or(map)) return std::nullopt;
     within_row = std::move(map);
   }
   if (!has_long_rows && !is_rotation(table)) return std::nullopt;
@@ -87,7 +98,7 @@ std::optional<Tensor> gather_rows(Builder& builder, const Values& pieces, int64_
   const Tensor starts = has_long_rows
                             ? constant(builder, numbers, Bytes(std::as_bytes(std::span(table))))
                             : (iota(builder, numbers, 0) + table[0]) % rows;
-  const Gather gather{*within_row, {{axis}, {builder.shape(source)[axis] - 1}, true}};
+  const Gather gather{*within_row, {{*along}, {builder.shape(source)[*along] - 1}, true}};
   return Tensor{&builder,
                 builder.add(gather, {source, broadcast(starts, result.shape, {axis})}, result)};
 }

@@ -136,4 +136,16 @@ bool is_worth_packing(const Function& function, Value value, size_t operand) {
   return is_other_thin || (operand == 1 && 2 * free(1) > width);
 }
 
+bool is_worth_transposing(const Function& function, Value value, size_t operand) {
+  // Adding up a vector's lanes costs as much as a row of this length does.
+  constexpr int64_t kLongestRow = 48;
+  // A larger matrix waits for memory either way, and its copy would show in the peak.
+  constexpr int64_t kMostBytes = 8 << 20;
+  const Node& node = function[value];
+  const ArrayType& matrix = function.type(node.operands[operand]);
+  return matrix.rank() == 2 && function.type(node.operands[1 - operand]).rank() == 1 &&
+         node.as<Dot>().lhs_contracting.size() == 1 && matrix.shape[1] <= kLongestRow &&
+         matrix.shape[0] >= 4 * kLongestRow && matrix.bytes() <= kMostBytes;
+}
+
 }  // namespace pronghorn::transform

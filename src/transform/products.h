@@ -18,6 +18,9 @@ graph::Tensor expand_product(graph::Tensor lhs, graph::Tensor rhs, const graph::
 // Whether it pays to pack this operand of a Dot for the routine, if that need be done only once.
 bool is_worth_packing(const graph::Function& function, graph::Value value, size_t operand);
 
+// The same for transposing it: a matrix of many short rows, which is multiplied by a vector.
+bool is_worth_transposing(const graph::Function& function, graph::Value value, size_t operand);
+
 // A product with one operand that is fixed while the other changes, as in a loop. The fixed one is
 // packed once, into the panels that the routine reads in place.
 class PackedProduct {

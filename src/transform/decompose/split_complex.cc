@@ -16,8 +16,24 @@ ArrayType interleaved(const ArrayType& type) {
   return is_complex(type.dtype) ? ArrayType{real_dtype(type.dtype), join(type.shape, {{2}})} : type;
 }
 
+// Parts that were only moved alike are moved as one, so that they need never be taken apart.
 Tensor interleave(std::span<const Tensor> parts) {
-  return parts.size() == 1 ? parts[0] : stack(parts, parts[0].rank());
+  if (parts.size() == 1) return parts[0];
+  Builder& builder = *parts[0].builder;
+  const Node re = builder.node(parts[0]);
+  const Node im = builder.node(parts[1]);
+  const auto is_view = [&](Value piece) { return builder.node(piece).is<View>(); };
+  const bool are_alike =
+      re.is<Concatenate>() && re.op == im.op && std::ranges::all_of(re.operands, is_view) &&
+      std::ranges::equal(re.operands, im.operands,
+                         [&](Value a, Value b) { return builder.type(a) == builder.type(b); });
+  if (!are_alike) return stack(parts, parts[0].rank());
+  std::vector<Tensor> pieces;
+  for (size_t i = 0; i < re.operands.size(); ++i) {
+    pieces.push_back(
+        stack({{{&builder, re.operands[i]}, {&builder, im.operands[i]}}}, re.type.rank()));
+  }
+  return concatenate(pieces, re.as<Concatenate>().axis);
 }
 
 class ComplexSplitter : public Retyper {
