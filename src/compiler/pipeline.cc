@@ -47,9 +47,10 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
   optimise("tile", schedule::form_tiles);
   optimise("split_reductions", split_reductions);
 
-  const schedule::Options options{trace.is_enabled("fusion"), trace.is_enabled("in_place")};
+  const schedule::Options options{trace.is_enabled("fusion"), trace.is_enabled("in_place"),
+                                  trace.is_enabled("repack")};
   const auto plan = trace.run(
-      "schedule", [&] { return schedule::schedule(module, options); },
+      "schedule", [&] { return schedule::schedule(module, target, options); },
       [](const auto& main) { return to_string(*main); });
   schedule::Lowered lowered = trace.run(
       "lower",

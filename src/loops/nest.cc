@@ -113,6 +113,14 @@ bool widen_copy(Nest& nest, size_t axis) {
   return true;
 }
 
+void mark_atoms(const IndexAlgebra& algebra, const Index& index, std::vector<bool>& marks) {
+  for (const Index::Term& term : index.terms) {
+    if (marks[term.atom]) continue;
+    marks[term.atom] = true;
+    mark_atoms(algebra, algebra[term.atom].dividend, marks);
+  }
+}
+
 std::string describe(const Nest& nest, const Expression& e) {
   std::string index = nest.algebra.to_string(e.index);
   const std::string operands = fmt::format("e{}", fmt::join(e.operands, ", e"));
@@ -159,10 +167,17 @@ void remove_unused(Nest& nest) {
     }
   };
   for_each_root([&](Nest::Id id) { renamed[id] = id; });
+  std::vector<bool> is_used(nest.algebra.size());
+  for (const Nest::Output& output : nest.outputs) {
+    for (const Nest::Target& target : output.targets)
+      mark_atoms(nest.algebra, target.offset, is_used);
+  }
   for (Nest::Id id = renamed.size(); id-- > 0;) {
-    if (nest.expressions[id].kind == Expression::Kind::kStart) renamed[id] = id;
+    const Expression& e = nest.expressions[id];
+    if (e.kind == Expression::Kind::kStart && is_used[e.index.terms[0].atom]) renamed[id] = id;
     if (renamed[id] == Nest::kNone) continue;
-    for (Nest::Id operand : nest.expressions[id].operands) renamed[operand] = operand;
+    mark_atoms(nest.algebra, e.index, is_used);
+    for (Nest::Id operand : e.operands) renamed[operand] = operand;
   }
   Nest::Id kept = 0;
   for (Nest::Id id = 0; id < renamed.size(); ++id) {

@@ -24,6 +24,9 @@ constexpr std::array<int64_t, 3> kUnrollBudgets = {12, 32, 64};
 constexpr int64_t kCyclesWorthThreads = 14'000;
 constexpr int64_t kCyclesPerTask = 7'000;
 
+// Threads that share out the columns of a scatter prefetch each other's lines in every row. Adding
+// up 301 rows of 1013 floats, 500 cycles each, takes 175 us so and 87 us alone.
+constexpr int64_t kCyclesPerScatteredRun = 1'000;
 // Summing the columns of a matrix in memory runs at 35 GB/s one row at a time, 46 with 8, 42 with
 // 16 and 33 with 32 (two Zen 3 cores).
 constexpr int64_t kBandRows = 8;
@@ -49,18 +52,22 @@ class Chooser {
     survey();
   }
 
-  Strategy choose() {
-    double best = estimate_scalar();
+  // The vector axis if there is one, and the instructions that the nest then takes.
+  std::pair<std::optional<size_t>, double> cheapest_lanes() const {
+    std::pair<std::optional<size_t>, double> best = {std::nullopt, estimate_scalar()};
     for (size_t axis = nest_.axes.size(); axis-- > 0;) {
       if (!can_vectorise(axis)) continue;
-      if (const double cost = estimate(axis); cost < best) {
-        best = cost;
-        vector_axis_ = axis;
-      }
+      if (const double cost = estimate(axis); cost < best.second) best = {axis, cost};
     }
+    return best;
+  }
+
+  Strategy choose() {
+    const auto [axis, instructions] = cheapest_lanes();
+    vector_axis_ = axis;
     int64_t bytes = 0;
     for (const Access& access : accesses_) bytes += footprint(access);
-    strategy_.cycles = std::max(static_cast<int64_t>(best / 2), bytes / 16);
+    strategy_.cycles = std::max(static_cast<int64_t>(instructions / 2), bytes / 16);
     order_loops();
     if (vector_axis_ && !tile_for_transpose()) {
       walk_in_bands();
@@ -92,7 +99,7 @@ class Chooser {
             e.kind == Expression::Kind::kPrimitive ? info(e.primitive).cost : 1;
       expression_varies.push_back(mask);
     }
-    live_values_ = count_live_values(expression_varies);
+    if (heat_ == Heat::kHot) live_values_ = count_live_values(expression_varies);
     for (const Nest::Output& output : nest_.outputs) {
       for (const Nest::Target& target : output.targets) {
         const DType dtype = nest_.arrays[target.array].dtype;
@@ -358,6 +365,13 @@ class Chooser {
     Loop& loop = vector_loop();
     const int64_t points = extent(loop.axis);
     int64_t most = std::min<int64_t>(vectors_wanted() * width_, kMaxLanes);
+    // Each further pass down a few columns would wait as long for its accumulators as the first.
+    const bool is_short_row =
+        accumulators_ > 0 && !is_reduced(loop.axis) && cost_ <= 12 && points <= most;
+    if (is_short_row) {
+      loop.step = points;
+      return;
+    }
     most = std::min(most, std::max(points / width_, int64_t{1}) * width_);
     // LLVM takes a vector apart to carry it past a branch, unless its length is a power of two.
     const bool branches =
@@ -435,6 +449,10 @@ Strategy choose_strategy(const Nest& nest, const Target& target, Heat heat) {
   return Chooser(nest, target, heat).choose();
 }
 
+std::optional<size_t> choose_vector_axis(const Nest& nest, const Target& target) {
+  return Chooser(nest, target, Heat::kWarm).cheapest_lanes().first;
+}
+
 void make_ranged(const Nest& nest, Strategy& strategy) {
   // The outermost loop that is long enough to share out evenly, or else the longest.
   constexpr int64_t kLongEnough = 32;
@@ -455,8 +473,10 @@ void make_ranged(const Nest& nest, Strategy& strategy) {
   chosen->is_ranged = true;
   const int64_t extent = nest.axes[chosen->axis].extent;
   strategy.range = chosen->overlaps ? extent : most_trips * chosen->step;
-  const int64_t tasks =
-      strategy.cycles < kCyclesWorthThreads ? 1 : strategy.cycles / kCyclesPerTask;
+  int64_t tasks = strategy.cycles < kCyclesWorthThreads ? 1 : strategy.cycles / kCyclesPerTask;
+  if (const Nest::Axis& rows = nest.axes[strategy.loops[0].axis]; rows.role == Role::kColliding) {
+    tasks = std::clamp<int64_t>(strategy.cycles / rows.extent / kCyclesPerScatteredRun, 1, tasks);
+  }
   strategy.grain = ceil_div(ceil_div(strategy.range, chosen->step), tasks) * chosen->step;
 }
 

@@ -115,6 +115,7 @@ class Fuser {
     Domain domain;
     int64_t cost = 0;
     int64_t arrays = 0;
+    bool has_edges = false;
   };
   struct Reader {
     Task task;
@@ -154,6 +155,7 @@ class Fuser {
     builder.add(write);
     data.reads = builder.reads();
     data.cost = instruction_count(builder.nest());
+    data.has_edges = builder.margins().widest() > 0;
     data.arrays = 1 + std::ranges::count(data.reads, true, &Read::is_pointwise);
     const Node& node = function_[write.node];
     if (node.is<Scatter>()) {
@@ -222,11 +224,17 @@ class Fuser {
     const int64_t arrays = count_arrays(a, b);
     if (cost > kMaxNestCost || arrays > kMaxNestArrays) return false;
     std::optional<Domain> domain = tasks_[a].domain.merged(tasks_[b].domain);
-    if (!domain || !dag_.merge(a, b)) return false;
+    if (!domain) return false;
+    for (const TaskData* task : {&tasks_[a], &tasks_[b]}) {
+      if (task->has_edges && task->domain.row_length() != domain->row_length()) return false;
+    }
+    const bool has_edges = tasks_[a].has_edges || tasks_[b].has_edges;
+    if (!dag_.merge(a, b)) return false;
     TaskData& merged = tasks_[dag_.find(a)];
     merged.domain = *std::move(domain);
     merged.cost = cost;
     merged.arrays = arrays;
+    merged.has_edges = has_edges;
     return true;
   }
 

@@ -9,6 +9,7 @@
 #include "base/hash_map.h"
 #include "base/overloaded.h"
 #include "loops/code_builder.h"
+#include "loops/edges.h"
 #include "loops/vectorize.h"
 #include "runtime/observer.h"
 #include "schedule/arena.h"
@@ -166,6 +167,14 @@ class ProcedureLowering {
     sites.push_back(std::move(site));
   }
 
+  void emit_nest(CodeBuilder& code, const Step& step, const loops::Nest& nest,
+                 std::span<const Pointer> bases) const {
+    const loops::Strategy& strategy = partition_.nest(step).strategy;
+    vectorize(code, nest, strategy, bases);
+    const std::optional<loops::Nest>& edges = std::get<RunNest>(step.action).edges;
+    if (edges) emit_edges(code, *edges, nest, strategy, bases);
+  }
+
   // Constant offsets move from the code to the call, so that nests on different slices are equal.
   CallTable::Site kernel_site(const Step& step, const loops::Nest& nest, uint32_t described) {
     std::vector<int64_t> first_offsets(nest.arrays.size());
@@ -185,7 +194,7 @@ class ProcedureLowering {
       bases.push_back({code.slot(static_cast<int64_t>(i)), loops::kNoRef, -bytes});
     }
     const loops::Strategy& strategy = partition_.nest(step).strategy;
-    vectorize(code, nest, strategy, bases);
+    emit_nest(code, step, nest, bases);
     site.callee = CallTable::Kernel{output_.add_function(std::move(code), described),
                                     strategy.range, strategy.grain, stint_of(strategy)};
     return site;
@@ -275,7 +284,7 @@ class ProcedureLowering {
     std::vector<Pointer> bases;
     bases.reserve(step.arrays.size());
     for (const Address& at : step.arrays) bases.push_back(pointer(unit, at));
-    vectorize(unit.code, nest, info.strategy, bases);
+    emit_nest(unit.code, step, nest, bases);
   }
 
   void emit(Unit& unit, const Step& step, const RunRoutine& run) {

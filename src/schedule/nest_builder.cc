@@ -10,9 +10,20 @@ using loops::Nest;
 using Kind = Nest::Expression::Kind;
 
 NestBuilder::NestBuilder(const Function& function, const std::vector<bool>& stored,
-                         const Domain& domain, Strides strides)
+                         const Domain& domain, Strides strides, Margins skipped)
     : function_(function), stored_(stored), strides_(strides), points_(1) {
   position_ = domain.instantiate(nest_);
+  if (skipped.widest() == 0) return;
+  Nest::Axis& row = nest_.axes.back();
+  row_start_ = position_ - Index::of(row.variable);
+  row.extent -= skipped.low + skipped.high;
+  row.variable = nest_.algebra.variable(row.extent);
+  position_ = row_start_ + Index::of(row.variable) + skipped.low;
+}
+
+void NestBuilder::move_to_column(int64_t column) {
+  position_ = row_start_ + column;
+  own_.clear();
 }
 
 NestBuilder::Point NestBuilder::intern(Indices indices) {
@@ -152,6 +163,8 @@ NestBuilder::Id NestBuilder::compute(Value value, Point point) {
     return apply(elementwise->primitive, node.type.dtype, std::move(operands));
   }
   if (node.is<Iota>()) return position(points_[point][0], node.type.dtype);
+  if (node.is<Concatenate>()) return compute_concatenate(node, point);
+  if (node.is<Pad>()) return compute_pad(node, point);
   const Value operand = node.operands[0];
   if (node.is<Barrier>()) return get(operand, point);
   if (const auto* view = node.get_if<View>()) return get(operand, intern(mapped(view->map, point)));
@@ -170,6 +183,67 @@ NestBuilder::Id NestBuilder::compute(Value value, Point point) {
   }
   PRONGHORN_CHECK(node.is<Result>());
   return compute_short_reduction(function_[operand], point);
+}
+
+NestBuilder::Id NestBuilder::choose_by_side(const Index& index, absl::FunctionRef<Id()> negative,
+                                            absl::FunctionRef<Id()> otherwise) {
+  const auto [least, greatest] = nest_.algebra.range(index);
+  if (greatest < 0) return negative();
+  if (least >= 0) return otherwise();
+  const Id is_negative =
+      apply(Primitive::kLt, DType::kBool, {position(index, DType::kS64), position(0, DType::kS64)});
+  const Id first = negative();
+  const DType dtype = nest_.expressions[first].dtype;
+  return apply(Primitive::kSelect, dtype, {is_negative, first, otherwise()});
+}
+
+Index NestBuilder::clamped(const Index& index, int64_t limit) {
+  const auto [least, greatest] = nest_.algebra.range(index);
+  if (least >= 0 && greatest <= limit) return index;
+  return start_variable(position(index, DType::kS64), limit, false);
+}
+
+void NestBuilder::note_middle(const Index& column, int64_t width, Margins margins) {
+  if (nest_.axes.empty() || column - column.constant != Index::of(nest_.axes.back().variable))
+    return;
+  const int64_t end = column.constant + nest_.axes.back().extent;
+  margins_.low = std::max(margins_.low, margins.low - column.constant);
+  margins_.high = std::max(margins_.high, end - (width - margins.high));
+}
+
+NestBuilder::Id NestBuilder::compute_concatenate(const Node& node, Point point) {
+  const Index column = points_[point].back();
+  note_middle(column, node.type.shape.back(), *margins_of(function_, node));
+  const auto from = [&](const auto& self, size_t piece, int64_t start) -> Id {
+    const int64_t width = function_.type(node.operands[piece]).shape.back();
+    const auto here = [&] {
+      Indices indices = points_[point];
+      indices.back() = clamped(column - start, width - 1);
+      return get(node.operands[piece], intern(std::move(indices)));
+    };
+    if (piece + 1 == node.operands.size()) return here();
+    return choose_by_side(column - (start + width), here,
+                          [&] { return self(self, piece + 1, start + width); });
+  };
+  return from(from, 0, 0);
+}
+
+NestBuilder::Id NestBuilder::compute_pad(const Node& node, Point point) {
+  note_middle(points_[point].back(), node.type.shape.back(), *margins_of(function_, node));
+  const Dims& inner = function_.type(node.operands[0]).shape;
+  Indices indices = points_[point];
+  const auto fill = [&] { return get(node.operands[1], 0); };
+  const auto from = [&](const auto& self, size_t axis) -> Id {
+    if (axis == inner.size()) return get(node.operands[0], intern(indices));
+    const Index index = indices[axis] - node.as<Pad>().low[axis];
+    const auto inside = [&] {
+      indices[axis] = clamped(index, inner[axis] - 1);
+      return self(self, axis + 1);
+    };
+    return choose_by_side(index, fill,
+                          [&] { return choose_by_side(index - inner[axis], inside, fill); });
+  };
+  return from(from, 0);
 }
 
 NestBuilder::Id NestBuilder::compute_short_reduction(const Node& reduce, Point point) {
@@ -201,7 +275,8 @@ NestBuilder::Id NestBuilder::compute_short_reduction(const Node& reduce, Point p
 Index NestBuilder::start_variable(Id start, int64_t limit, bool is_valid) {
   if (limit == 0) return 0;
   if (const std::optional<Index> index = as_index(start);
-      index && nest_.algebra.range(*index).greatest <= limit)
+      index && nest_.algebra.range(*index).least >= 0 &&
+      nest_.algebra.range(*index).greatest <= limit)
     return *index;
   const auto [entry, is_new] = starts_.try_emplace({start, limit}, 0);
   if (is_new) {

@@ -7,6 +7,7 @@
 
 #include "base/hash_map.h"
 #include "loops/nest.h"
+#include "schedule/margins.h"
 #include "schedule/write.h"
 
 namespace pronghorn::schedule {
@@ -25,8 +26,9 @@ class NestBuilder {
   // The strides of a stored value; its array in the nest starts at its first element.
   using Strides = absl::FunctionRef<Dims(graph::Value)>;
 
+  // The nest leaves out the `skipped` columns of the domain's rows.
   NestBuilder(const graph::Function& function, const std::vector<bool>& stored,
-              const Domain& domain, Strides strides);
+              const Domain& domain, Strides strides, Margins skipped = {});
 
   // Later writes get the value of a kCompute or kRunning one without a load, so `keep` may be
   // false.
@@ -34,6 +36,11 @@ class NestBuilder {
   // Writes `source`, which has the domain's size, to a last array that has these strides.
   void add_copy(graph::Value source, const Dims& strides);
 
+  // Later writes are for just this one of the skipped columns.
+  void move_to_column(int64_t column);
+
+  // The columns without which no load so far would have to choose between pieces along a row.
+  Margins margins() const { return margins_; }
   const Reads& reads() const { return reads_; }
   // The value behind each of the nest's arrays.
   const graph::Values& arrays() const { return arrays_; }
@@ -57,6 +64,12 @@ class NestBuilder {
   Id load(graph::Value value, Point point);
   Id compute(graph::Value value, Point point);
   Id compute_short_reduction(const graph::Node& reduce, Point point);
+  Id compute_concatenate(const graph::Node& node, Point point);
+  Id compute_pad(const graph::Node& node, Point point);
+  void note_middle(const loops::Index& column, int64_t width, Margins margins);
+  Id choose_by_side(const loops::Index& index, absl::FunctionRef<Id()> negative,
+                    absl::FunctionRef<Id()> otherwise);
+  loops::Index clamped(const loops::Index& index, int64_t limit);
   Id position(const loops::Index& index, DType dtype);
   std::optional<loops::Index> as_index(Id id) const;
   std::optional<Id> fold_positions(Primitive op, DType dtype, std::span<const Id> operands);
@@ -75,6 +88,8 @@ class NestBuilder {
   Strides strides_;
   loops::Nest nest_;
   loops::Index position_;
+  loops::Index row_start_;
+  Margins margins_;
   graph::Location location_ = 0;  // of the node being computed
   Reads reads_;
   graph::Values arrays_;

@@ -74,7 +74,9 @@ int64_t Partition::measure(const Block& block) {
       info.is_kernel =
           info.strategy.cycles >= (heat_.repeats(step) ? kRepeatedKernelCycles : kKernelCycles);
       if (info.is_kernel) make_ranged(info.jammed ? *info.jammed : run->nest, info.strategy);
-      size = info.is_kernel ? 0 : info.strategy.code_size;
+      size = info.is_kernel
+                 ? 0
+                 : info.strategy.code_size + (run->edges ? instruction_count(*run->edges) : 0);
       nests_[&step] = std::move(info);
     }
     for (const Block* inner : blocks_of(step)) {

@@ -26,22 +26,24 @@ std::string describe(const Procedure& procedure, const Block& block) {
                                    at.bytes != 0 ? fmt::format("{:+}", at.bytes) : ""));
     }
     text += fmt::format("\nwith {}: ", fmt::join(arrays, ", "));
-    text += std::visit(Overloaded{
-                           [](const RunNest& run) { return to_string(run.nest); },
-                           [](const RunRoutine& run) {
-                             std::string line = graph::routine_name(run.call.spec);
-                             for (const ArrayType& type : run.call.operands)
-                               line += " " + to_string(type);
-                             return line;
-                           },
-                           [](const Repeat&) { return std::string("repeat"); },
-                           [](const Choose&) { return std::string("choose"); },
-                           [](const RunProcedure& run) {
-                             return fmt::format("{} tiles{}", run.tiles,
-                                                indented(to_string(*run.procedure)));
-                           },
-                       },
-                       step.action);
+    text += std::visit(
+        Overloaded{
+            [](const RunNest& run) {
+              return to_string(run.nest) +
+                     (run.edges ? "\nand at its edges: " + to_string(*run.edges) : "");
+            },
+            [](const RunRoutine& run) {
+              std::string line = graph::routine_name(run.call.spec);
+              for (const ArrayType& type : run.call.operands) line += " " + to_string(type);
+              return line;
+            },
+            [](const Repeat&) { return std::string("repeat"); },
+            [](const Choose&) { return std::string("choose"); },
+            [](const RunProcedure& run) {
+              return fmt::format("{} tiles{}", run.tiles, indented(to_string(*run.procedure)));
+            },
+        },
+        step.action);
     for (const Block* inner : blocks_of(step)) {
       text += fmt::format(" {{{}\n}}", indented(describe(procedure, *inner)));
     }

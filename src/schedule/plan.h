@@ -34,6 +34,7 @@ using Block = std::vector<Step>;
 // Its arrays are the nest's.
 struct RunNest {
   loops::Nest nest;
+  std::optional<loops::Nest> edges;
 };
 // Its arrays are the operands and then the results.
 struct RunRoutine {

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/hash_map.h"
 #include "graph/rewriter.h"
+#include "loops/edges.h"
+#include "loops/repack.h"
 #include "schedule/contraction.h"
 #include "schedule/storage.h"
 #include "schedule/stored_values.h"
@@ -22,6 +24,7 @@ struct Argument {
 
 // What the regions of one module share.
 struct Shared {
+  const Target& target;
   Options options;
   Layouts layouts;
   HashMap<const Function*, std::shared_ptr<const Procedure>> callees;
@@ -109,19 +112,42 @@ class RegionScheduler {
     for (uint32_t i = 0; i < function_[op].result_count; ++i) note(result_of(op, i));
   }
 
-  void add_step(NestBuilder& builder) {
+  // A copy's own array is not that of its value, but `destination`. Any outputs past the first
+  // `whole_rows` are edges.
+  void add_step(NestBuilder& builder, size_t whole_rows,
+                std::optional<Address> destination = std::nullopt) {
     Step step;
     for (Value value : builder.arrays()) {
       step.arrays.push_back(storage_.is_placed(value) || stored_[value]
                                 ? address(value, storage_.placement(value))
                                 : Address{});
     }
+    if (destination) step.arrays.back() = *destination;
     for (const loops::Nest::Output& written : builder.nest().outputs) {
       for (const auto& target : written.targets) step.arrays[target.array].is_written = true;
     }
     remove_unused(builder.nest());
     normalize_axes(builder.nest());
-    step.action = RunNest{std::move(builder.nest())};
+    std::optional<loops::Nest> edges;
+    if (builder.nest().outputs.size() > whole_rows) edges = take_edges(builder.nest(), whole_rows);
+    if (shared_.options.repacks) {
+      for (loops::Repacking& copy : repack_loads(builder.nest(), shared_.target))
+        add_repacking(std::move(copy), step.arrays);
+    }
+    step.action = RunNest{std::move(builder.nest()), std::move(edges)};
+    block_.push_back(std::move(step));
+  }
+
+  // Appends the copy's results to the `arrays` of the nest that it serves.
+  void add_repacking(loops::Repacking copy, std::vector<Address>& arrays) {
+    Step step{.arrays = {{arrays[copy.source].buffer, arrays[copy.source].bytes}},
+              .location = copy.nest.outputs[0].location};
+    for (const auto& [dtype, size] : std::span(copy.nest.arrays).subspan(1)) {
+      arrays.push_back({storage_.temporary({dtype, {size}}, {1}).buffer});
+      step.arrays.push_back({arrays.back().buffer, 0, true});
+    }
+    normalize_axes(copy.nest);
+    step.action = RunNest{std::move(copy.nest)};
     block_.push_back(std::move(step));
   }
 
@@ -131,8 +157,7 @@ class RegionScheduler {
     const auto strides = [&](Value other) { return storage_.placement(other).strides; };
     NestBuilder builder(function_, stored_, domain, strides);
     builder.add_copy(value, to.strides);
-    add_step(builder);
-    block_.back().arrays.back() = address(value, to, true);
+    add_step(builder, 1, address(value, to, true));
   }
 
   Placement staged(Value value) {
@@ -200,6 +225,7 @@ class RegionScheduler {
   void add_nest(const Group& group) {
     const auto strides = [&](Value value) { return storage_.placement(value).strides; };
     NestBuilder builder(function_, stored_, group.domain, strides);
+    std::vector<std::pair<const Write*, bool>> added;
     for (const Write& write : group.writes) {
       if (storage_.is_done(write)) continue;
       const bool is_pointwise = write.is_pointwise();
@@ -215,8 +241,23 @@ class RegionScheduler {
         }
       }
       builder.add(write, keep);
+      added.emplace_back(&write, keep);
     }
-    if (!builder.nest().outputs.empty()) add_step(builder);
+    const size_t outputs = builder.nest().outputs.size();
+    if (outputs == 0) return;
+    const Margins margins = builder.margins();
+    const int64_t length = group.domain.row_length();
+    if (margins.widest() == 0 || margins.low + margins.high + 2 > length)
+      return add_step(builder, outputs);
+
+    // Again, for the middle of the rows and then for each other column.
+    NestBuilder peeled(function_, stored_, group.domain, strides, margins);
+    peeled.nest().in_place = builder.nest().in_place;
+    for (int64_t i = -1; i < margins.low + margins.high; ++i) {
+      if (i >= 0) peeled.move_to_column(i < margins.low ? i : length - 1 - (i - margins.low));
+      for (const auto& [write, keep] : added) peeled.add(*write, keep);
+    }
+    add_step(peeled, outputs);
   }
 
   void add_op(Value value, const Dot& /*op*/) {
@@ -429,8 +470,9 @@ std::shared_ptr<const Procedure> schedule_procedure(Shared& shared, const Functi
 
 }  // namespace
 
-std::shared_ptr<const Procedure> schedule(const Module& module, const Options& options) {
-  Shared shared{options};
+std::shared_ptr<const Procedure> schedule(const Module& module, const Target& target,
+                                          const Options& options) {
+  Shared shared{target, options};
   std::vector<Argument> arguments = row_major_arguments(*module.main);
   for (size_t i = 0; i < module.signature.results.size(); ++i) {
     arguments[module.main->parameters.size() + i].overwritten_parameter =

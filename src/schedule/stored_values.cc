@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "schedule/margins.h"
+
 namespace pronghorn::schedule {
 namespace {
 
@@ -16,7 +18,14 @@ constexpr int64_t kMaxRepeatedCost = 5;
 constexpr int64_t kSmallBytes = 4096;
 // A reshape repeats its index in that of each axis of its operand, so a chain grows exponentially.
 constexpr int64_t kMaxIndexCopies = 1024;
+// In instructions, of a vector whose lanes are loaded one by one; and the shortest row that is not.
+constexpr int64_t kGatherCost = 8;
+constexpr int64_t kMinGatheredRow = 16;
+// Each read of a padded array tests its own bounds; a stencil in three dimensions has six.
+constexpr size_t kMaxShiftedReads = 6;
+// Following a value to more readers than this would make the search quadratic.
 constexpr size_t kMaxPlaces = 8;
+// A longer formula is not unrolled into register tiles, so it is stored before a transpose.
 constexpr int64_t kMaxTransposedCost = 12;
 
 int64_t reduced_terms(const Function& function, const Node& node) {
@@ -86,6 +95,7 @@ class Chooser {
     uint32_t id;
     int64_t evaluations;
     int64_t copies;
+    int64_t margin;  // the widest that its nest would take column by column, or -1
   };
   using Places = absl::InlinedVector<Place, 2>;
 
@@ -108,6 +118,14 @@ class Chooser {
     if (reasons_ != nullptr) (*reasons_)[value] = reason;
   }
 
+  // Whether it looks like a loop's state that a formula replaces, which could work in place.
+  bool has_successor(Value value) const {
+    const auto* parameter = function_[value].get_if<Parameter>();
+    if (parameter == nullptr || parameter->index >= std::ssize(function_.results)) return false;
+    const Node& next = function_[function_.results[parameter->index]];
+    return next.is<Elementwise>() && next.type == function_.type(value);
+  }
+
   void store_what_is_needed_in_memory() {
     for (Value result : function_.results) {
       store(result, "it is a result of its function or loop body");
@@ -115,7 +133,8 @@ class Chooser {
     std::vector<bool> overwritten(function_.size());
     for (Value value = 0; value < function_.size(); ++value) {
       const Node& node = function_[value];
-      if (!is_tuple(node.op) && !is_formula(node) && !is_index_map(node)) {
+      if (!is_tuple(node.op) && !is_formula(node) && !is_index_map(node) &&
+          !margins_of(function_, node)) {
         store(value, why_made_in_memory(node.is<Result>() ? function_[node.operands[0]] : node));
       }
       if (node.is<Dot>() || (is_tuple(node.op) && !node.is<Reduce>() && !node.is<Scatter>())) {
@@ -141,7 +160,9 @@ class Chooser {
       const Node& node = function_[value];
       if (!node.is<Gather>() && !node.is<View>()) continue;
       const ArrayType& whole = function_.type(node.operands[0]);
-      if (overwritten[node.operands[0]] && whole.bytes() > 256 &&
+      const bool is_replaced = node.is<Gather>() && has_successor(node.operands[0]) &&
+                               8 * node.type.size() <= whole.size();
+      if ((overwritten[node.operands[0]] || is_replaced) && whole.bytes() > 256 &&
           2 * node.type.size() <= whole.size()) {
         store(value, "the array that it is cut from is about to be overwritten");
       }
@@ -164,17 +185,28 @@ class Chooser {
     return stored_[value] || shared ? load : estimates_[value];
   }
 
+  // Whether a gather's start is data that changes too often for loads of whole vectors.
+  bool picks_short_rows(const Node& gather, size_t start) const {
+    const Value base = strip_index_maps(function_, gather.operands[start]);
+    const bool is_data =
+        function_.type(base).size() > 1 && (stored_[base] || estimates_[base].bytes_read > 0);
+    return is_data && gather.type.size() < kMinGatheredRow * function_.type(base).size();
+  }
+
   void estimate(Value value) {
     const Node& node = function_[value];
     Estimate& total = estimates_[value];
     if (is_index_map(node)) {
       const Value operand = node.operands[0];
-      // Only a short body can be unrolled into register tiles.
+
       if (is_large_transpose(function_, node) && as_operand(operand).cost > kMaxTransposedCost)
         store(operand, "it is too costly to compute inside a transpose");
       total = as_operand(operand);
       if (node.type.size() >= 4 * function_.type(operand).size()) total = {0, 0, total.depth};
       total.depth += node.is<View>() ? 0 : 1;
+    } else if (margins_of(function_, node)) {
+      total.bytes_read = byte_width(node.type.dtype);
+      for (Value operand : node.operands) total.depth += as_operand(operand).depth + 1;
     } else if (is_formula(node)) {
       const Node& op = node.is<Result>() ? function_[node.operands[0]] : node;
       const int64_t copies = op.is<Reduce>() ? reduced_terms(function_, op) : 1;
@@ -183,7 +215,8 @@ class Chooser {
       for (size_t i = 0; i < op.operands.size(); ++i) {
         if (i > 0 && op.operands[i] == op.operands[i - 1]) continue;
         const Estimate operand = as_operand(op.operands[i]);
-        if (op.is<Gather>() && i > 0 && operand.bytes_read > 0) own += 8;
+        if (op.is<Gather>() && i > 0 && (operand.bytes_read > 0 || picks_short_rows(op, i)))
+          own += kGatherCost;
         total.cost += operand.cost;
         total.bytes_read += operand.bytes_read;
         // A shared operand is emitted once however many paths lead to it.
@@ -235,14 +268,41 @@ class Chooser {
   }
 
   // The same spots, reading at other indices.
-  Places moved(Places places, int64_t copies = 1) {
+  Places moved(Places places, bool keeps_rows, int64_t copies = 1) {
     for (Place& place : places) {
-      place = {next_place_++, place.evaluations * copies, place.copies * copies};
+      place = {next_place_++, place.evaluations * copies, place.copies * copies,
+               keeps_rows ? place.margin : -1};
     }
     return places;
   }
 
-  Places own_nest(int64_t points) { return {{next_place_++, points, 1}}; }
+  Places own_nest(int64_t points, int64_t margin = -1) {
+    return {{next_place_++, points, 1, margin}};
+  }
+
+  // A nest that only writes `value` point by point can have edges.
+  Places own_rows(Value value) {
+    const bool is_pointwise = !function_[value].is<Cumulative>();
+    return own_nest(function_.type(value).size(),
+                    is_pointwise ? affordable_margin(estimates_[value].depth) : -1);
+  }
+
+  // Each read of an inlined concatenation or pad is one of some piece.
+  Places pieces_of(const Places& places, Value piece) {
+    Places parts = moved(places, false);
+    for (Place& part : parts)
+      part.evaluations = std::min(part.evaluations, function_.type(piece).size());
+    return parts;
+  }
+
+  bool is_read_in_rows(Value value, Margins margins) const {
+    const Places& places = places_[value];
+    return places.size() <= kMaxShiftedReads &&
+           std::ranges::all_of(places, [&](const Place& place) {
+             return place.margin >= margins.widest() &&
+                    place.evaluations <= function_.type(value).size();
+           });
+  }
 
   void decide(Value value) {
     const Node& node = function_[value];
@@ -250,23 +310,27 @@ class Chooser {
       set_stored(value,
                  "each element is read several times, and costs more to recompute than to load");
     }
-    const Places places = stored_[value] ? own_nest(node.type.size()) : places_[value];
+    const std::optional<Margins> margins = margins_of(function_, node);
+    if (margins && !is_read_in_rows(value, *margins)) store(value, why_made_in_memory(node));
+    const Places places = stored_[value] ? own_rows(value) : places_[value];
     if (node.is<Elementwise>() || node.is<Cumulative>()) {
       for (Value operand : node.operands) want(operand, places);
     } else if (is_index_map(node) || node.is<Gather>() || node.is<Barrier>()) {
-      want(node.operands[0], moved(places));
+      want(node.operands[0], moved(places, keeps_rows(function_, node)));
       for (Value start : std::span(node.operands).subspan(1)) want(start, places);
     } else if (is_formula(node)) {
       const Node& reduce = function_[node.operands[0]];
-      want(reduce.operands[0], moved(places, reduced_terms(function_, reduce)));
-      want(reduce.operands[1], moved(places));
+      want(reduce.operands[0], moved(places, false, reduced_terms(function_, reduce)));
+      want(reduce.operands[1], moved(places, false));
     } else if (node.is<Scatter>() || (node.is<Reduce>() && !is_short_reduction(function_, node))) {
       const int64_t points =
           function_.type(node.operands[node.is<Scatter>() ? node.result_count : 0]).size();
       const Places nest = own_nest(points);
       for (Value operand : node.operands) want(operand, nest);
     } else if (node.is<Concatenate>() || node.is<Pad>()) {
-      for (Value operand : node.operands) want(operand, own_nest(function_.type(operand).size()));
+      for (Value operand : node.operands) {
+        want(operand, stored_[value] ? own_rows(operand) : pieces_of(places, operand));
+      }
     }
   }
 

@@ -46,6 +46,8 @@ class Domain {
   // The domain that serves the writes of both, if there is one.
   std::optional<Domain> merged(const Domain& other) const;
 
+  // The extent of the innermost axis if all points are independent, or else 0.
+  int64_t row_length() const { return sequential_.empty() && cuts_.size() > 1 ? cuts_[1] : 0; }
   // Adds the axes to the nest, and returns a point's row-major position.
   loops::Index instantiate(loops::Nest& nest) const;
 

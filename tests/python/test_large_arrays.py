@@ -1,5 +1,7 @@
 """Arrays large and odd enough for bands, register tiles and leftover tiles, against NumPy."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -81,3 +83,77 @@ def test_a_vmapped_loop_over_a_prime_number_of_lanes(lanes):
 
     actual = jax.vmap(lambda n: collatz(n, lax.while_loop))(jnp.arange(1, lanes + 1))
     assert actual.tolist() == [collatz(n, python_loop) for n in range(1, lanes + 1)]
+
+
+def test_strided_operands_that_are_read_many_times():
+    def overlap(xp, boxes):
+        low = xp.maximum(boxes[:, None, :2], boxes[:, :2])
+        return (xp.minimum(boxes[:, None, 2:], boxes[:, 2:]) - low).prod(-1)
+
+    check(overlap, whole(203, 4))
+    check(lambda xp, r, v: (r + v.T[::-1]).max(-1), whole(37, 25, 131), whole(131, 25))
+    check(lambda xp, x, q: abs(q[:, None] - x).sum(-1), whole(999, 7), whole(45, 7))
+
+
+def test_rolls_of_one_member_of_a_field():
+    def curl(xp, field):
+        return [xp.roll(field[i], 1 - 2 * (i % 2), i % 3) - field[3 - i] for i in range(4)]
+
+    check(curl, whole(4, 9, 40, 33))
+    check(lambda xp, x: xp.roll(x.T, 2, 0) + xp.roll(x[::-1, ::-1].T, -1, 0), whole(70, 50))
+
+
+def test_a_loop_that_reads_a_row_and_a_column_of_its_state():
+    def relax(xp, k, distances):
+        return xp.minimum(distances, distances[:, k, None] + distances[k])
+
+    start = expected = abs(whole(90, 90)) ** 2 + 1
+    for k in range(90):
+        expected = relax(np, k, expected)
+    actual = lax.fori_loop(0, 90, lambda k, d: relax(jnp, k, d), start)
+    np.testing.assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize("shape", [(301, 259), (130, 2100), (3, 97, 150)])
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_products_of_a_matrix_with_its_transpose(shape, dtype):
+    x = whole(*shape, dtype=dtype)
+    check(lambda xp, x: (x @ x.mT, x[..., :140].mT @ x[..., :140]), x)
+    check(lambda xp, x, y: (x @ y.mT, x[..., 1:, :] @ x[..., :-1, :].mT), x, x[::-1].copy())
+
+
+@pytest.mark.parametrize("columns", [3, 9, 20, 23, 31, 48])
+def test_a_tall_matrix_times_vectors_inside_and_outside_a_loop(columns):
+    def step(w, x):
+        return ((x @ w) % 5 @ x + x.T @ (x @ w % 3)) % 7
+
+    x, start = whole(1001, columns), whole(columns)
+    check(lambda xp, w, x: (step(w, x), x.max(0), x.argmin(0)), start, x)
+    expected = start
+    for _ in range(20):
+        expected = step(expected, x)
+    actual = jax.jit(lambda x: lax.fori_loop(0, 20, lambda _, w: step(w, x), start))(x)
+    np.testing.assert_array_equal(actual, expected)
+
+
+def smooth(xp, x, mode):
+    padded = xp.pad(x, [(1, 1)] * x.ndim, mode)
+    middle = (slice(1, -1),) * x.ndim
+    shifts = [slice(2, None), slice(None, -2)]
+    sides = [padded[(*middle[:a], s, *middle[a + 1 :])] for a in range(x.ndim) for s in shifts]
+    return sum((i + 1) * side for i, side in enumerate(sides))
+
+
+@pytest.mark.parametrize("shape", [(97,), (100_003,), (3, 40_001), (203, 131), (17, 19, 97)])
+def test_rolls_and_pads_that_are_never_stored(shape):
+    def roll(xp, x, y):
+        shifted = xp.roll(x, 1, -1) - 2 * xp.roll(x, -3, -1) + xp.roll(x, (2, 1), (-1, 0))
+        return y + shifted, xp.stack([shifted, xp.roll(y + x, -1, -1)]), (shifted * y).sum(-1)
+
+    x = whole(*shape)
+    check(roll, x, x[::-1] + 1)
+    check(lambda xp, x, y: y + xp.roll(x, 1, -1), x, x + 1, donate_argnums=1)
+    check(lambda xp, x: x + xp.roll(x, 1, -1), x, donate_argnums=0)
+    check(lambda xp, x: xp.roll(x, 2, -1)[..., :3] + xp.roll(x, -2, -1)[..., -3:], x)
+    for mode in ("constant", "edge", "wrap", "reflect"):
+        check(functools.partial(smooth, mode=mode), x)

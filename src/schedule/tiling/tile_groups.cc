@@ -50,7 +50,10 @@ struct Candidate {
 class Grouper {
  public:
   Grouper(const Function& function, const std::vector<bool>& stored)
-      : function_(function), stored_(stored), task_of_(function.size(), kNoTask) {
+      : function_(function),
+        stored_(stored),
+        task_of_(function.size(), kNoTask),
+        last_read_along_(function.size(), kWhole) {
     for (Value value = 0; value < function.size(); ++value) {
       const Node& node = function[value];
       const bool is_stage = is_tuple(node.op)
@@ -161,6 +164,10 @@ class Grouper {
       return 1;
     if (!node.is<Dot>() || whole == 0) return INT64_MAX;
     if (2 * whole > sliced + result_bytes(value)) return 1;
+    // Whole, the product of a matrix and its transpose takes half the work.
+    const bool is_gram = strip_index_maps(function_, node.operands[0]) ==
+                         strip_index_maps(function_, node.operands[1]);
+    if (is_gram && 2 * whole >= result_bytes(value)) return 1;
     const Dot& dot = node.as<Dot>();
     const size_t side = rule.operand_axes[0] == kWhole ? 1 : 0;
     const Dims shared = join(dot.lhs_batch, dot.lhs_contracting);
@@ -208,6 +215,12 @@ class Grouper {
         could_improve |= !lines_up(leaf) && source != kNoTask && tasks_[source].rule &&
                          tasks_[source].rule->result_axis >= 0;
       }
+      for (const Leaf& leaf : candidate->leaves) {
+        // What the stage before has just read is in the cache too.
+        const bool is_shared = bytes > 0 && !lines_up(leaf) && leaf.axis != kWhole &&
+                               last_read_along_[leaf.value] == leaf.axis;
+        bytes += is_shared ? function_.type(leaf.value).bytes() : 0;
+      }
       // Following a small input onto an inner axis would cut every row into short pieces.
       if (best && 8 * bytes < loop_type(value).bytes()) bytes = 0;
       if (bytes > best_bytes) {
@@ -227,6 +240,7 @@ class Grouper {
     const Task task = dag_.add_vertex();
     tasks_.push_back({choose_axis(value), value});
     for (const Leaf& leaf : tasks_[task].leaves) {
+      last_read_along_[leaf.value] = leaf.axis;
       if (task_of_[leaf.value] != kNoTask)
         dag_.add_edge(task_of_[leaf.value], task, !lines_up(leaf));
     }
@@ -303,7 +317,8 @@ class Grouper {
   const std::vector<bool>& stored_;
   Dag dag_;
   std::vector<TaskData> tasks_;
-  std::vector<Task> task_of_;  // by value
+  std::vector<Task> task_of_;             // by value
+  std::vector<int64_t> last_read_along_;  // by value
   HashSet<std::pair<Value, int64_t>> seen_;
   Task last_effect_ = kNoTask;
 };

@@ -22,7 +22,7 @@ class Scheduler : public testing::Test {
   }
 
   std::shared_ptr<const Procedure> plan(const Values& results) {
-    return schedule({form_tiles(std::move(builder).finish(results))}, {});
+    return schedule({form_tiles(std::move(builder).finish(results))}, host_target(), {});
   }
 
   // The largest arena of any procedure.
