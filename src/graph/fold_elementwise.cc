@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "graph/folding.h"
 #include "graph/ops.h"
@@ -65,6 +66,16 @@ std::optional<Value> fold_unary(Builder& builder, const Node& node, Primitive op
   return std::nullopt;
 }
 
+// Unlike a root, a power of -0 or of -infinity is positive. No step overflows unless the result
+// does.
+Tensor half_power(Tensor x, double exponent) {
+  const Tensor size = apply(kAbs, x);
+  const Tensor root = apply(
+      kSqrt, select(equal(x, 0) | equal(size, std::numeric_limits<double>::infinity()), size, x));
+  if (exponent < 0) return exponent == -0.5 ? 1 / root : 1 / root / size;
+  return exponent == 0.5 ? root : root * size;
+}
+
 std::optional<Value> fold_with_constant(Builder& builder, Primitive op, Tensor x, Scalar c) {
   const DType dtype = c.dtype;
   if (!is_native(dtype)) return std::nullopt;
@@ -88,6 +99,7 @@ std::optional<Value> fold_with_constant(Builder& builder, Primitive op, Tensor x
   if (op == kDiv && std::abs(std::frexp(value, &exponent)) == 0.5 && std::abs(exponent) < 100) {
     return x * (1 / value);
   }
+  if (op == kPow && (std::abs(value) == 0.5 || std::abs(value) == 1.5)) return half_power(x, value);
   if (op == kPow && value == 1) return x;
   if (op == kPow && value == 2) return x * x;
   if (op == kPow && value == 3) return x * x * x;

@@ -117,3 +117,15 @@ def test_batch_normalization():
 def test_folded_constants_keep_subnormals():
     tiny = np.float32(1e-20)
     assert_same(jax.jit(lambda: lax.mul(tiny, tiny))(), tiny * tiny)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("exponent", [0.5, -0.5, 1.5, -1.5])
+def test_half_powers_keep_their_edges(dtype, exponent):
+    edges = [0.0, -0.0, np.inf, -np.inf, np.nan, -2.0, 1e-25, 1e25]
+    x = np.array([*edges, *np.linspace(0.1, 9, 99)], dtype)
+    with np.errstate(all="ignore"):
+        expected = np.power(x.astype(np.longdouble), np.full(len(x), exponent)).astype(dtype)
+    actual = np.asarray(jax.jit(lambda x: lax.pow(x, dtype(exponent)))(x))
+    np.testing.assert_allclose(actual, expected, rtol=2 * np.finfo(dtype).eps)
+    assert not np.signbit(actual[:4]).any()
