@@ -14,6 +14,7 @@
 #include "transform/counted_loop.h"
 #include "transform/decompose.h"
 #include "transform/inline.h"
+#include "transform/look_ahead.h"
 #include "transform/select_forms.h"
 #include "transform/split_reductions.h"
 
@@ -42,6 +43,7 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
   apply("decompose", decompose);
   optimise("control_flow", simplify_control_flow);
   optimise("counted_loops", exploit_counted_loops);
+  optimise("look_ahead", look_ahead);
   apply("select_forms",
         [&](const auto& main) { return select_forms(main, trace.is_enabled("forms")); });
   optimise("tile", schedule::form_tiles);

@@ -104,3 +104,40 @@ def test_elements_that_a_loop_does_not_reach_keep_their_values(first, last):
     for i in range(first, last):
         expected[min(i, 19)] = i
     np.testing.assert_array_equal(jax.jit(fill)(np.full(20, -1, np.int32)), expected)
+
+
+def draw(key, x):
+    first, second = jax.random.split(key)
+    return (3 * x + jax.random.randint(first, (3,), 0, 9) + jax.random.bits(second) % 5) % 1009
+
+
+@pytest.mark.parametrize("trips", [640, 1031])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_draws_from_the_key_of_each_trip(trips, reverse):
+    keys = jax.random.split(jax.random.key(1), trips)
+    start = jnp.arange(3, dtype=jnp.int32)
+    step = lambda x, key: (draw(key, x).astype(x.dtype), x)  # noqa: E731
+    last, all_steps = lax.scan(step, start, keys, reverse=reverse)
+    x, single = start, jax.jit(step)
+    for i in range(trips)[:: -1 if reverse else 1]:
+        np.testing.assert_array_equal(all_steps[i], x)
+        x, _ = single(x, keys[i])
+    np.testing.assert_array_equal(last, x)
+
+
+@pytest.mark.parametrize("last", [519, 1038])
+def test_draws_from_a_key_that_the_loop_carries(last):
+    seen = []
+
+    @jax.jit
+    def step(i, state):
+        key, used = jax.random.split(state[0])
+        jax.debug.callback(seen.append, i, ordered=True)
+        return key, draw(jax.random.fold_in(used, i), state[1]).astype(jnp.int32)
+
+    expected = start = jax.random.PRNGKey(2), jnp.arange(3, dtype=jnp.int32)
+    actual = jax.block_until_ready(lax.fori_loop(7, last, step, start))
+    assert seen == list(range(7, last))
+    for i in range(7, last):
+        expected = step(i, expected)
+    jax.tree.map(np.testing.assert_array_equal, actual, expected)

@@ -20,8 +20,13 @@ constexpr int64_t kTileBytes = 32 << 10;
 constexpr int64_t kMinGroupPoints = 100'000;
 // What is left over after the last whole tile needs code of its own.
 constexpr int64_t kMinPointsForLeftover = 1'000'000;
-constexpr int64_t kMinStagePoints = 128;
+// A formula of this many instructions takes as long as a point's loads and stores.
+constexpr int64_t kInstructionsPerPoint = 8;
+// Calling a kernel takes about 50 cycles, so a tile needs this many points, or fewer with this much
+// arithmetic.
 constexpr int64_t kMinTilePoints = 512;
+constexpr int64_t kMinStagePoints = 128;
+constexpr int64_t kMinTileArithmetic = 20'000;
 // More stages than this probably make too long a body for one nest.
 constexpr size_t kMaxStagesInOneNest = 12;
 // With fewer rows, the contraction routine waits for its other operand.
@@ -45,6 +50,7 @@ struct Candidate {
   absl::InlinedVector<Leaf, 4> leaves;
   int64_t extent = 0;  // in units that every value along the axis can be cut into
   int64_t max_count = INT64_MAX;
+  int64_t instructions = 0;  // of its formulas, over all elements
 };
 
 class Grouper {
@@ -133,6 +139,10 @@ class Grouper {
   bool collect_operands(Value value, const AxisRule& rule, bool is_pointwise,
                         Candidate& candidate) {
     const Node& node = function_[value];
+    if (const auto* formula = node.get_if<Elementwise>()) {
+      candidate.instructions +=
+          info(formula->primitive).cost * std::min(node.type.size(), kMinPointsForLeftover);
+    }
     is_pointwise &= node.is<Elementwise>() || node.is<Reshape>() || node.is<Cumulative>() ||
                     (node.is<Reduce>() && !is_short_reduction(function_, node));
     for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -296,18 +306,24 @@ class Grouper {
 
   TileSize choose_size(Task leader, const std::vector<Task>& members) {
     int64_t points = 0;
+    int64_t arithmetic = 0;  // in points that would take as long
     int64_t most_points = 0;
     int64_t most_bytes = 0;
     for (Task task : members) {
       const ArrayType& type = loop_type(tasks_[task].node);
       points += type.size() * (1 + std::ssize(tasks_[task].leaves)) / 2;
+      arithmetic += tasks_[task].instructions / kInstructionsPerPoint;
       most_points = std::max(most_points, type.size());
       most_bytes = std::max(most_bytes, type.bytes());
     }
-    if (points < kMinGroupPoints || !has_several_nests(leader, members) || !reuses_data(members))
+    if (std::max(points, arithmetic) < kMinGroupPoints || !has_several_nests(leader, members) ||
+        !reuses_data(members))
       return {};
     const int64_t extent = tasks_[leader].extent;
-    const int64_t most = std::min(tasks_[leader].max_count, most_points / kMinTilePoints);
+    const int64_t by_arithmetic =
+        std::min(arithmetic / kMinTileArithmetic, most_points / kMinStagePoints);
+    const int64_t most =
+        std::min(tasks_[leader].max_count, std::max(most_points / kMinTilePoints, by_arithmetic));
     const TileSize size =
         choose_tile_size(extent, most_bytes / kTileBytes, most, points >= kMinPointsForLeftover);
     return size.whole_tiles() < 7 && size.whole_tiles() % 2 != 0 ? TileSize() : size;
