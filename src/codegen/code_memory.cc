@@ -16,6 +16,7 @@
 namespace pronghorn::codegen {
 namespace {
 
+// Holds some hundreds of executables, so that they take few of the process's mappings.
 constexpr int64_t kSlabBytes = int64_t{4} << 20;
 // Free pages stay executable, like their neighbours, and hold zeros.
 constexpr int kSealed = PROT_READ | PROT_EXEC;

@@ -8,6 +8,7 @@ namespace {
 
 using Expression = Nest::Expression;
 
+// In instructions. A longer body already hides the latency of its sums and loads.
 constexpr int64_t kMaxCost = 8;
 // With two vectors for each, the accumulators fill half of 16 registers.
 constexpr int64_t kMaxCopies = 4;

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "loops/addressing.h"
+#include "loops/survey.h"
 #include "maths/definitions.h"
 
 namespace pronghorn::loops {
@@ -19,14 +20,6 @@ using Role = Nest::Role;
 
 // Instructions that unrolling may bring a nest up to, by heat.
 constexpr std::array<int64_t, 3> kUnrollBudgets = {12, 32, 64};
-// Waking a worker and moving its share of the data between caches costs about 3 microseconds.
-// A call that rounds 32,768 floats, about 16,000 cycles, takes 12.1 us shared and 13.9 us alone.
-constexpr int64_t kCyclesWorthThreads = 14'000;
-constexpr int64_t kCyclesPerTask = 7'000;
-
-// Threads that share out the columns of a scatter prefetch each other's lines in every row. Adding
-// up 301 rows of 1013 floats, 500 cycles each, takes 175 us so and 87 us alone.
-constexpr int64_t kCyclesPerScatteredRun = 1'000;
 // Summing the columns of a matrix in memory runs at 35 GB/s one row at a time, 46 with 8, 42 with
 // 16 and 33 with 32 (two Zen 3 cores).
 constexpr int64_t kBandRows = 8;
@@ -35,22 +28,13 @@ constexpr int64_t kStreamedBytes = 512 << 10;
 // Complex division keeps more than this, and with four vectors of each half its code is spills.
 constexpr int64_t kFewValues = 8;
 
-constexpr int64_t kIrregular = int64_t{1} << 40;
-
-// A load or a store, with its step along each axis, which is kIrregular if it has none.
-struct Access {
-  Dims steps;
-  int width;
-  bool writes;
-  bool is_reduction;
-};
-
 class Chooser {
  public:
   Chooser(const Nest& nest, const Target& target, Heat heat)
-      : nest_(nest), target_(target), heat_(heat), cost_(instruction_count(nest)) {
-    survey();
-  }
+      : nest_(nest),
+        target_(target),
+        heat_(heat),
+        facts_(survey(nest, target, heat == Heat::kHot)) {}
 
   // The vector axis if there is one, and the instructions that the nest then takes.
   std::pair<std::optional<size_t>, double> cheapest_lanes() const {
@@ -66,7 +50,7 @@ class Chooser {
     const auto [axis, instructions] = cheapest_lanes();
     vector_axis_ = axis;
     int64_t bytes = 0;
-    for (const Access& access : accesses_) bytes += footprint(access);
+    for (const Access& access : facts_.accesses) bytes += footprint(access);
     strategy_.cycles = std::max(static_cast<int64_t>(instructions / 2), bytes / 16);
     order_loops();
     if (vector_axis_ && !tile_for_transpose()) {
@@ -81,100 +65,6 @@ class Chooser {
   int64_t extent(size_t axis) const { return nest_.axes[axis].extent; }
   bool is_reduced(size_t axis) const { return nest_.axes[axis].role == Role::kReduced; }
 
-  // The axes that each start variable depends on, as a mask, and every access.
-  void survey() {
-    std::vector<uint64_t> varies(nest_.algebra.size());
-    for (size_t a = 0; a < nest_.axes.size(); ++a)
-      varies[nest_.axes[a].variable] = uint64_t{1} << a;
-    std::vector<uint64_t> expression_varies;
-    std::array<int64_t, 9> costs{};  // by the width of the result
-    for (const Expression& e : nest_.expressions) {
-      uint64_t mask = e.kind == Expression::Kind::kStart ? 0 : axes_of(e.index, varies);
-      for (Nest::Id operand : e.operands) mask |= expression_varies[operand];
-      if (e.kind == Expression::Kind::kStart) varies[e.index.terms[0].atom] = mask;
-      if (e.kind == Expression::Kind::kLoad) add_access(e.index, e.dtype, nullptr, varies);
-      if (e.kind == Expression::Kind::kRunning) ++running_;
-      if (mask != 0 && e.dtype != DType::kBool)
-        costs[byte_width(e.dtype)] +=
-            e.kind == Expression::Kind::kPrimitive ? info(e.primitive).cost : 1;
-      expression_varies.push_back(mask);
-    }
-    if (heat_ == Heat::kHot) live_values_ = count_live_values(expression_varies);
-    for (const Nest::Output& output : nest_.outputs) {
-      for (const Nest::Target& target : output.targets) {
-        const DType dtype = nest_.arrays[target.array].dtype;
-        add_access(target.offset, dtype, &output, varies);
-        ++costs[byte_width(dtype)];
-      }
-      updates_ |= output.kind == Nest::Output::Kind::kUpdate;
-      if (output.kind == Nest::Output::Kind::kUpdate) note_order_of_updates(output);
-      if (output.kind != Nest::Output::Kind::kReduction) continue;
-      accumulators_ += std::ssize(output.targets);
-      ordered_ |= !output.reorderable;
-    }
-    // The widest type that does a fair share of the work fills one vector; wider ones take several.
-    int bytes = 8;
-    while (bytes > 1 && 5 * costs[bytes] < std::ranges::max(costs)) bytes /= 2;
-    const bool has_wide = costs[4] + costs[8] > 0;
-    width_ = target_.vector_bytes / std::max(bytes, has_wide ? 2 : 1);
-  }
-
-  // The most computed values that are needed at once.
-  int64_t count_live_values(const std::vector<uint64_t>& varies) const {
-    std::vector<bool> is_live(varies.size());
-    int64_t live = 0;
-    const auto need = [&](Nest::Id id) {
-      if (varies[id] == 0 || is_live[id]) return;
-      is_live[id] = true;
-      ++live;
-    };
-    for (const Nest::Output& output : nest_.outputs) {
-      for (const Nest::Target& target : output.targets) need(target.value);
-    }
-    int64_t most = live;
-    for (size_t id = varies.size(); id-- > 0;) {
-      live -= is_live[id] ? 1 : 0;
-      for (Nest::Id operand : nest_.expressions[id].operands) need(operand);
-      most = std::max(most, live);
-    }
-    return most;
-  }
-
-  // Unless updates commute, the last one in row-major order must win.
-  void note_order_of_updates(const Nest::Output& output) {
-    const auto op = output.combiner ? single_primitive(*output.combiner) : std::nullopt;
-    if ((op && info(*op).commutative) || !ordered_collisions_.empty()) return;
-    for (size_t a = 0; a < nest_.axes.size(); ++a) {
-      if (nest_.axes[a].role == Role::kColliding) ordered_collisions_.push_back(a);
-    }
-  }
-
-  uint64_t axes_of(const Index& index, const std::vector<uint64_t>& varies) const {
-    uint64_t mask = 0;
-    for (const Index::Term& term : index.terms) {
-      mask |= varies[term.atom] | axes_of(nest_.algebra[term.atom].dividend, varies);
-    }
-    return mask;
-  }
-
-  void add_access(const Index& offset, DType dtype, const Nest::Output* output,
-                  const std::vector<uint64_t>& varies) {
-    Access access{{},
-                  byte_width(dtype),
-                  output != nullptr,
-                  output != nullptr && output->kind == Nest::Output::Kind::kReduction};
-    Index rest = offset;
-    for (const Nest::Axis& axis : nest_.axes) {
-      access.steps.push_back(offset.factor(axis.variable));
-      rest.add(Index::of(axis.variable, access.steps.back()), -1);
-    }
-    const uint64_t irregular = axes_of(rest, varies);
-    for (size_t a = 0; a < nest_.axes.size(); ++a) {
-      if ((irregular >> a & 1) != 0) access.steps[a] = kIrregular;
-    }
-    accesses_.push_back(std::move(access));
-  }
-
   int64_t footprint(const Access& access) const {
     int64_t bytes = access.width;
     for (size_t a = 0; a < nest_.axes.size(); ++a) bytes *= access.steps[a] != 0 ? extent(a) : 1;
@@ -183,10 +73,11 @@ class Chooser {
 
   bool can_vectorise(size_t axis) const {
     if (!is_reduced(axis))
-      return !contains(ordered_collisions_, axis) || axis == ordered_collisions_.back();
-    if (ordered_) return false;
-    return running_ == 0 || std::ranges::none_of(std::views::iota(axis + 1, nest_.axes.size()),
-                                                 [&](size_t later) { return is_reduced(later); });
+      return !contains(facts_.ordered_collisions, axis) || axis == facts_.ordered_collisions.back();
+    if (facts_.ordered) return false;
+    return facts_.running == 0 ||
+           std::ranges::none_of(std::views::iota(axis + 1, nest_.axes.size()),
+                                [&](size_t later) { return is_reduced(later); });
   }
 
   int64_t reduced_points() const {
@@ -196,31 +87,31 @@ class Chooser {
   }
 
   double estimate_scalar() const {
-    const int64_t chain = accumulators_ + running_ > 0 && reduced_points() > 8 ? 6 : 0;
-    return static_cast<double>(nest_.points()) * static_cast<double>(std::max(cost_, chain));
+    const int64_t chain = facts_.accumulators + facts_.running > 0 && reduced_points() > 8 ? 6 : 0;
+    return static_cast<double>(nest_.points()) * static_cast<double>(std::max(facts_.cost, chain));
   }
 
   // In instructions.
   double estimate(size_t axis) const {
-    const int64_t lanes = std::min(width_, extent(axis));
-    const int64_t vectors = nest_.points() / extent(axis) * ceil_div(extent(axis), width_);
+    const int64_t lanes = std::min(facts_.width, extent(axis));
+    const int64_t vectors = nest_.points() / extent(axis) * ceil_div(extent(axis), facts_.width);
     const auto steps = static_cast<double>(vectors);
     const double sums = static_cast<double>(nest_.points()) / static_cast<double>(reduced_points());
     const int64_t pieces = std::popcount(static_cast<uint64_t>(lanes));
     const int64_t halvings = std::bit_width(static_cast<uint64_t>(lanes - 1));
-    double total = steps * static_cast<double>(cost_);
-    for (const Access& access : accesses_) {
+    double total = steps * static_cast<double>(facts_.cost);
+    for (const Access& access : facts_.accesses) {
       const int64_t step = std::abs(access.steps[axis]);
       int64_t extra = (access.writes ? 3 : 1) * lanes + (step == kIrregular ? 3 : 0);
-      if (access.writes && step <= kMaxRecord && lanes == width_ && heat_ != Heat::kCold)
+      if (access.writes && step <= kMaxRecord && lanes == facts_.width && heat_ != Heat::kCold)
         extra = 2 * halvings;
       if (step <= kMaxInterleave) extra = step > 1 ? 2 * step : step * 2 * (pieces - 1);
       const double share = access.is_reduction ? 1.0 / static_cast<double>(reduced_points()) : 1.0;
       total += steps * share * static_cast<double>(extra);
     }
     if (is_reduced(axis)) {
-      total += sums * static_cast<double>(3 * halvings * accumulators_);
-      total += steps * static_cast<double>(3 * halvings * running_);
+      total += sums * static_cast<double>(3 * halvings * facts_.accumulators);
+      total += steps * static_cast<double>(3 * halvings * facts_.running);
     }
     return total;
   }
@@ -229,7 +120,7 @@ class Chooser {
   double spread(size_t axis) const {
     double sum = 0;
     double weights = 0;
-    for (const Access& access : accesses_) {
+    for (const Access& access : facts_.accesses) {
       if (access.steps[axis] == 0 || access.steps[axis] == kIrregular) continue;
       const auto weight = static_cast<double>(footprint(access));
       sum += weight * std::log2(static_cast<double>(std::abs(access.steps[axis])));
@@ -240,9 +131,9 @@ class Chooser {
 
   // Whether some access has a few elements along `axis` between one lane's and the next's.
   bool lies_between_lanes(size_t axis) const {
-    return extent(axis) < 2 * width_ &&
+    return extent(axis) < 2 * facts_.width &&
            std::ranges::any_of(
-               accesses_,
+               facts_.accesses,
                [&](const Access& access) {
                  const int64_t step = std::abs(access.steps[axis]);
                  const int64_t lane_step = std::abs(access.steps[*vector_axis_]);
@@ -256,7 +147,8 @@ class Chooser {
       const bool is_vector = axis == vector_axis_;
       strategy_.loops.push_back({axis, is_vector ? Loop::Kind::kVector : Loop::Kind::kPlain});
       if (is_reduced(axis)) {
-        keys.emplace_back(is_vector ? 4 : 3, ordered_ || running_ > 0 ? 0 : -spread(axis));
+        keys.emplace_back(is_vector ? 4 : 3,
+                          facts_.ordered || facts_.running > 0 ? 0 : -spread(axis));
       } else if (is_vector) {
         keys.emplace_back(1, 0);
       } else {
@@ -266,15 +158,15 @@ class Chooser {
     }
     std::ranges::stable_sort(strategy_.loops, {},
                              [&](const Loop& loop) { return keys[loop.axis]; });
-    auto next = ordered_collisions_.begin();
+    auto next = facts_.ordered_collisions.begin();
     for (Loop& loop : strategy_.loops) {
-      if (!contains(ordered_collisions_, loop.axis)) continue;
+      if (!contains(facts_.ordered_collisions, loop.axis)) continue;
       loop = {*next, *next == vector_axis_ ? Loop::Kind::kVector : Loop::Kind::kPlain};
       ++next;
     }
   }
 
-  bool may_repeat_points() const { return !nest_.in_place && !updates_ && !is_banded_; }
+  bool may_repeat_points() const { return !nest_.in_place && !facts_.updates && !is_banded_; }
 
   Loop& vector_loop() { return *std::ranges::find(strategy_.loops, *vector_axis_, &Loop::axis); }
 
@@ -283,27 +175,27 @@ class Chooser {
   bool tile_for_transpose() {
     const size_t lane_axis = *vector_axis_;
     // Rows that share cache sets evict each other, so they are taken a whole line at a time.
-    const bool thrashes = std::ranges::any_of(accesses_, [&](const Access& access) {
+    const bool thrashes = std::ranges::any_of(facts_.accesses, [&](const Access& access) {
       const int64_t step = access.steps[lane_axis];
       return footprint(access) >= kStreamedBytes && step != 0 && step != kIrregular &&
              step * access.width % 1024 == 0;
     });
-    const int64_t side =
-        std::min<int64_t>(thrashes ? width_ * kCacheLine / target_.vector_bytes : width_, 16);
-    if (reduced_points() > 1 || updates_ || extent(lane_axis) < side) return false;
+    const int64_t side = std::min<int64_t>(
+        thrashes ? facts_.width * kCacheLine / target_.vector_bytes : facts_.width, 16);
+    if (reduced_points() > 1 || facts_.updates || extent(lane_axis) < side) return false;
     for (Loop& loop : strategy_.loops) {
       if (loop.axis == lane_axis) break;
       const auto fits = [&](size_t axis) {
         return extent(axis) >= side && (extent(axis) % side == 0 || may_repeat_points());
       };
-      const bool transposes = std::ranges::any_of(accesses_, [&](const Access& access) {
+      const bool transposes = std::ranges::any_of(facts_.accesses, [&](const Access& access) {
         const int64_t lane_step = std::abs(access.steps[lane_axis]);
         return access.steps[loop.axis] == 1 && lane_step >= side && lane_step != kIrregular;
       });
       if (!transposes || !fits(loop.axis) || !fits(lane_axis)) continue;
       loop = {loop.axis, Loop::Kind::kTiles, side, false, extent(loop.axis) % side != 0};
       const Loop within{loop.axis, Loop::Kind::kWithinTile, side,
-                        cost_ * side <= (heat_ == Heat::kCold ? 32 : 256)};
+                        facts_.cost * side <= (heat_ == Heat::kCold ? 32 : 256)};
       Loop& lanes = vector_loop();
       lanes.step = side;
       lanes.overlaps = extent(lane_axis) % side != 0;
@@ -319,7 +211,7 @@ class Chooser {
     std::vector<Loop>& loops = strategy_.loops;
     const size_t rows = loops.back().axis;
     const size_t columns = *vector_axis_;
-    if (!may_repeat_points() || running_ > 0 || is_reduced(columns) || !is_reduced(rows) ||
+    if (!may_repeat_points() || facts_.running > 0 || is_reduced(columns) || !is_reduced(rows) ||
         loops.end()[-2].axis != columns || extent(rows) <= 2 * kBandRows) {
       return;
     }
@@ -331,28 +223,31 @@ class Chooser {
     const auto is_scattered = [&](const Access& access) {
       return access.is_reduction && access.steps[columns] != 1;
     };
-    is_banded_ = std::ranges::any_of(accesses_, is_streamed) &&
-                 std::ranges::none_of(accesses_, is_scattered);
+    is_banded_ = std::ranges::any_of(facts_.accesses, is_streamed) &&
+                 std::ranges::none_of(facts_.accesses, is_scattered);
     if (is_banded_) loops.insert(loops.end() - 2, {rows, Loop::Kind::kBands, kBandRows});
   }
 
   // Several vectors at a time hide the latency of accumulators and of long chains of arithmetic.
   int64_t vectors_wanted() const {
-    const bool regular = std::ranges::all_of(accesses_, [&](const Access& access) {
+    const bool regular = std::ranges::all_of(facts_.accesses, [&](const Access& access) {
       return std::abs(access.steps[*vector_axis_]) <= 1;
     });
-    const bool is_short = cost_ < 24;
-    if (heat_ == Heat::kCold || (is_short && !regular) || (updates_ && !regular)) return 1;
-    if (running_ > 0 && is_reduced(*vector_axis_) && cost_ < 64) return 1;
-    if (accumulators_ + running_ > 0 && cost_ <= 12) return 4;
-    if (heat_ == Heat::kWarm) return accumulators_ + running_ > 0 && is_short ? 2 : 1;
+    const bool is_short = facts_.cost < 24;
+    if (heat_ == Heat::kCold || (is_short && !regular) || (facts_.updates && !regular)) return 1;
+    if (facts_.running > 0 && is_reduced(*vector_axis_) && facts_.cost < 64) return 1;
+    if (facts_.accumulators + facts_.running > 0 && facts_.cost <= 12) return 4;
+    if (heat_ == Heat::kWarm) return facts_.accumulators + facts_.running > 0 && is_short ? 2 : 1;
     // Past the registers' number, spills cost more than latency. Timed on AVX2, with 16.
     if (is_short) return 2;
-    const int64_t wanted = cost_ <= 100 ? 4 : cost_ <= 250 ? 3 : cost_ <= 600 ? 2 : 1;
+    const int64_t wanted = facts_.cost <= 100   ? 4
+                           : facts_.cost <= 250 ? 3
+                           : facts_.cost <= 600 ? 2
+                                                : 1;
     // Many values at once hide each other's latency, unless they come from long polynomials.
-    const bool is_wide =
-        live_values_ > kFewValues && !uses([](Primitive op, DType) { return is_elementary(op); });
-    return is_wide && cost_ > 64 ? 1 : wanted;
+    const bool is_wide = facts_.live_values > kFewValues &&
+                         !uses([](Primitive op, DType) { return is_elementary(op); });
+    return is_wide && facts_.cost > 64 ? 1 : wanted;
   }
 
   bool uses(absl::FunctionRef<bool(Primitive, DType)> is_wanted) const {
@@ -364,22 +259,22 @@ class Chooser {
   void choose_lanes() {
     Loop& loop = vector_loop();
     const int64_t points = extent(loop.axis);
-    int64_t most = std::min<int64_t>(vectors_wanted() * width_, kMaxLanes);
+    int64_t most = std::min<int64_t>(vectors_wanted() * facts_.width, kMaxLanes);
     // Each further pass down a few columns would wait as long for its accumulators as the first.
     const bool is_short_row =
-        accumulators_ > 0 && !is_reduced(loop.axis) && cost_ <= 12 && points <= most;
+        facts_.accumulators > 0 && !is_reduced(loop.axis) && facts_.cost <= 12 && points <= most;
     if (is_short_row) {
       loop.step = points;
       return;
     }
-    most = std::min(most, std::max(points / width_, int64_t{1}) * width_);
+    most = std::min(most, std::max(points / facts_.width, int64_t{1}) * facts_.width);
     // LLVM takes a vector apart to carry it past a branch, unless its length is a power of two.
     const bool branches =
         uses([&](Primitive op, DType dtype) { return maths::has_rare_branch(op, dtype, target_); });
     if (branches) most = std::bit_floor<uint64_t>(most);
-    const auto fewer = [&](int64_t lanes) { return branches ? lanes / 2 : lanes - width_; };
+    const auto fewer = [&](int64_t lanes) { return branches ? lanes / 2 : lanes - facts_.width; };
     loop.step = std::min(points, most);
-    for (int64_t lanes = most; lanes >= std::max(width_, most / 2); lanes = fewer(lanes)) {
+    for (int64_t lanes = most; lanes >= std::max(facts_.width, most / 2); lanes = fewer(lanes)) {
       if (points % lanes != 0) continue;
       loop.step = lanes;
       return;
@@ -387,24 +282,24 @@ class Chooser {
     if (points <= loop.step) return;
     // The step that wastes the fewest lanes, with a little in favour of longer ones.
     const auto work = [&](int64_t step) {
-      return round_up(points, step) * (3 * step + width_) / step;
+      return round_up(points, step) * (3 * step + facts_.width) / step;
     };
-    for (int64_t lanes = most; lanes >= width_; lanes = fewer(lanes)) {
+    for (int64_t lanes = most; lanes >= facts_.width; lanes = fewer(lanes)) {
       if (work(lanes) < work(loop.step)) loop.step = lanes;
     }
     if (is_reduced(loop.axis)) {
-      loop.overlaps = may_repeat_points() && running_ == 0 && cost_ > 16;
+      loop.overlaps = may_repeat_points() && facts_.running == 0 && facts_.cost > 16;
     } else {
       // Overlapping stores cannot be forwarded to the loads of a short array's next reader.
-      loop.overlaps =
-          may_repeat_points() && (heat_ == Heat::kCold || points > 4 * width_ || cost_ > 16);
+      loop.overlaps = may_repeat_points() &&
+                      (heat_ == Heat::kCold || points > 4 * facts_.width || facts_.cost > 16);
     }
   }
 
   void unroll() {
     const int64_t budget = kUnrollBudgets[static_cast<size_t>(heat_)];
-    int64_t size = cost_;
-    if (vector_axis_) size *= ceil_div(vector_loop().step, width_);
+    int64_t size = facts_.cost;
+    if (vector_axis_) size *= ceil_div(vector_loop().step, facts_.width);
     bool innermost = true;
     for (Loop& loop : std::views::reverse(strategy_.loops)) {
       const bool within = loop.kind == Loop::Kind::kWithinTile;
@@ -428,17 +323,8 @@ class Chooser {
   const Nest& nest_;
   const Target& target_;
   Heat heat_;
-  int64_t cost_;
-  std::vector<Access> accesses_;
-
-  int64_t width_ = 1;  // the lanes of one vector
-  int64_t accumulators_ = 0;
-  int64_t running_ = 0;
-  bool ordered_ = false;
-  bool updates_ = false;
+  Survey facts_;
   bool is_banded_ = false;
-  int64_t live_values_ = 0;
-  std::vector<size_t> ordered_collisions_;
   std::optional<size_t> vector_axis_;
   Strategy strategy_;
 };
@@ -451,33 +337,6 @@ Strategy choose_strategy(const Nest& nest, const Target& target, Heat heat) {
 
 std::optional<size_t> choose_vector_axis(const Nest& nest, const Target& target) {
   return Chooser(nest, target, Heat::kWarm).cheapest_lanes().first;
-}
-
-void make_ranged(const Nest& nest, Strategy& strategy) {
-  // The outermost loop that is long enough to share out evenly, or else the longest.
-  constexpr int64_t kLongEnough = 32;
-  Loop* chosen = nullptr;
-  int64_t most_trips = 1;
-  for (Loop& loop : strategy.loops) {
-    const Nest::Axis& axis = nest.axes[loop.axis];
-    // Threads that shared out the columns would each read short runs.
-    if (loop.kind == Loop::Kind::kBands && most_trips >= 4) break;
-    if (axis.role != Role::kParallel || loop.unrolled || loop.kind == Loop::Kind::kWithinTile)
-      continue;
-    const int64_t trips = axis.extent / loop.step;
-    if (trips <= most_trips || most_trips >= kLongEnough) continue;
-    chosen = &loop;
-    most_trips = trips;
-  }
-  if (chosen == nullptr) return;
-  chosen->is_ranged = true;
-  const int64_t extent = nest.axes[chosen->axis].extent;
-  strategy.range = chosen->overlaps ? extent : most_trips * chosen->step;
-  int64_t tasks = strategy.cycles < kCyclesWorthThreads ? 1 : strategy.cycles / kCyclesPerTask;
-  if (const Nest::Axis& rows = nest.axes[strategy.loops[0].axis]; rows.role == Role::kColliding) {
-    tasks = std::clamp<int64_t>(strategy.cycles / rows.extent / kCyclesPerScatteredRun, 1, tasks);
-  }
-  strategy.grain = ceil_div(ceil_div(strategy.range, chosen->step), tasks) * chosen->step;
 }
 
 }  // namespace pronghorn::loops

@@ -47,7 +47,4 @@ Strategy choose_strategy(const Nest& nest, const Target& target, Heat heat);
 // Nothing if scalars are cheapest.
 std::optional<size_t> choose_vector_axis(const Nest& nest, const Target& target);
 
-// Lets one loop be split between threads, or shared by nests that differ only in its length.
-void make_ranged(const Nest& nest, Strategy& strategy);
-
 }  // namespace pronghorn::loops

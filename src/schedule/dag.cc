@@ -5,6 +5,7 @@
 namespace pronghorn::schedule {
 namespace {
 
+// Past this a merge is refused unexamined, which keeps fusion linear in the size of a function.
 constexpr int kMaxEdgesSearched = 4000;
 
 }  // namespace

@@ -5,6 +5,7 @@ namespace {
 
 using namespace graph;
 
+// Enough for a stencil of seven points along a row.
 constexpr int64_t kWidestMargin = 3;
 // A column of a margin takes as long as a vector of the middle. With rows this many times longer
 // than the margin, that is less than the copy which it spares.

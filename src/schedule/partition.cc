@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loops/jam.h"
+#include "loops/ranged.h"
 
 namespace pronghorn::schedule {
 namespace {

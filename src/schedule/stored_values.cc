@@ -9,6 +9,7 @@ namespace {
 
 using namespace graph;
 
+// Coordinates, colours and quaternions: too few terms for a loop to be worth its accumulators.
 constexpr int64_t kMaxShortReduction = 4;
 // LLVM's time grows faster than a block's length, and this also bounds recursion.
 constexpr int64_t kMaxInlinedCost = 600;

@@ -7,6 +7,7 @@ namespace {
 
 using namespace graph;
 
+// Inside a region, the elements of such a constant can fold into the code that reads them.
 constexpr int64_t kSmallConstantBytes = 256;
 // A smaller array stays in cache, where loading it beats even one instruction.
 constexpr int64_t kLargeArray = 16384;

@@ -9,6 +9,7 @@ namespace {
 
 using namespace graph;
 
+// Each addition looks at every piece, so a longer sum of slices would be quadratic.
 constexpr size_t kMaxMergedPieces = 64;
 // In elements. Shorter rows would want vectors across them, which a gather makes slow.
 constexpr int64_t kMinRowLength = 32;
