@@ -126,6 +126,27 @@ def stencil(b):
         total = b.emit("apply", arithmetic_name(b, x.dtype), total, b.resize(x, axis, extent))
 
 
+def rolled(b: Builder, x: Var, axis: int) -> Var:
+    cut = b.choice([1, 1, 2, 3, -1, -1, -2]) % x.shape[axis]
+    origin, steps = (0,) * x.rank, (1,) * x.rank
+    tail = b.emit("section", x, replaced(origin, axis, cut), x.shape, steps)
+    head = b.emit("section", x, origin, replaced(x.shape, axis, cut), steps)
+    return b.emit("concat", [tail, head], axis)
+
+
+@rule(3)
+def neighbours(b):
+    """Combines an array with itself, rolled or shifted by a little."""
+    total = x = b.pick(lambda var: var.rank > 0 and 0 not in var.shape)
+    for _ in range(b.randint(1, 3)):
+        if b.chance(0.6):
+            moved = rolled(b, b.choice([x, x, total]), b.choice([x.rank - 1, b.randrange(x.rank)]))
+        else:
+            margins = [(b.randint(0, 1), b.randint(0, 2), 0) for _ in x.shape]
+            moved = b.fit(b.emit("pad", x, b.scalar(x.dtype), tuple(margins)), *x.type)
+        total = b.emit("apply", arithmetic_name(b, x.dtype), total, moved)
+
+
 # Reductions.
 
 

@@ -50,6 +50,30 @@ def scan(b):
     b.emit_all("scan", body, carried, sequences, length, b.chance(0.3), b.choice([1, 1, 1, 2]))
 
 
+@rule(0.2)
+def long_scan(b):
+    """Many trips over a small state, with work on each element that the state does not affect."""
+    require(b.depth == 0)
+    length, shape = b.choice([600, 1031]), b.choice([(), (2,), (3, 2)])
+    state, seed = b.like(shape, INT32), b.input((2,), np.dtype("u4"), 0, 99)
+    sequence = b.input((length, *shape), INT32, -99, 99)
+
+    def scramble(x):
+        for _ in range(b.randint(2, 5)):
+            x = b.emit("apply", "add", b.emit("apply", "rem", b.emit("apply", "mul", x, 5), 97), x)
+        return x
+
+    def fill(parameters):
+        state, seed, element = parameters
+        drawn = b.emit("apply", "add", scramble(element), b.fit(scramble(seed), shape, INT32))
+        grow(b, b.randint(0, 1))
+        state = b.emit("apply", b.choice(["bitwise_xor", "add"]), state, scramble(drawn))
+        return [state, b.emit("apply", "mul", seed, 3), b.choice([state, drawn])]
+
+    body = b.nested([b.values[state], b.values[seed], b.values[sequence][0]], fill)
+    b.emit_all("scan", body, [state, seed], [sequence], length, b.chance(0.3), 1)
+
+
 @rule(4)
 def loop(b):
     carried = picks(b)
