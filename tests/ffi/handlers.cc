@@ -20,6 +20,12 @@ using Floats = ffi::Buffer<ffi::F32>;
 using FloatResult = ffi::ResultBuffer<ffi::F32>;
 using IntResult = ffi::ResultBuffer<ffi::S32>;
 
+ffi::Error write_line(std::string line, ffi::ResultBuffer<ffi::U8> out) {
+  line.resize(out->element_count(), ' ');
+  std::memcpy(out->typed_data(), line.data(), line.size());
+  return ffi::Error::Success();
+}
+
 // Writes its attributes out as text.
 ffi::Error print_attributes(bool flag, int8_t small, uint64_t large, double real,
                             std::string_view text, ffi::Span<const int32_t> list,
@@ -28,10 +34,7 @@ ffi::Error print_attributes(bool flag, int8_t small, uint64_t large, double real
   stream << flag << ' ' << int{small} << ' ' << large << ' ' << real << ' ' << text << ' '
          << std::accumulate(list.begin(), list.end(), 0) << ' ' << *nested.get<float>("a") << ' '
          << *nested.get<std::string_view>("b");
-  std::string line = stream.str();
-  line.resize(out->element_count(), ' ');
-  std::memcpy(out->typed_data(), line.data(), line.size());
-  return ffi::Error::Success();
+  return write_line(stream.str(), out);
 }
 
 // Copies as many bytes as both have, so that a test sees memory as a handler does.
@@ -154,6 +157,14 @@ struct Absent {
   static bool Create(const XLA_FFI_Api* /*api*/, const CExtension* /*extension*/) { return true; }
 };
 
+ffi::Error print_options(ffi::Dictionary options, ffi::ResultBuffer<ffi::U8> out) {
+  std::ostringstream stream;
+  stream << *options.get<bool>("flag") << ' ' << *options.get<int64_t>("count") << ' '
+         << *options.get<float>("real") << ' ' << *options.get<std::string_view>("text") << ' '
+         << (*options.get<ffi::Span<const int64_t>>("list"))[1];
+  return write_line(stream.str(), out);
+}
+
 ffi::Error use_later_services(ffi::Context context, ffi::LogicalDeviceInfo device,
                               ffi::Dictionary options, IntResult out) {
   const int32_t answers[] = {device.replica_id,
@@ -174,6 +185,9 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(UseLaterServices, use_later_services,
                                   .Ctx<ffi::LogicalDeviceInfo>()
                                   .Ctx<ffi::CustomOptions>()
                                   .Ret<ffi::Buffer<ffi::S32>>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(
+    PrintOptions, print_options,
+    ffi::Ffi::Bind().Ctx<ffi::CustomOptions>().Ret<ffi::Buffer<ffi::U8>>());
 #endif
 
 extern "C" {

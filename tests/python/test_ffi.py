@@ -130,9 +130,22 @@ def test_each_run_has_its_own_id():
     assert threads >= 1
 
 
-def test_the_services_of_later_versions(library, library_file, run_script):
+@pytest.fixture
+def later_ffi(library):
     if not hasattr(library, "UseLaterServices"):
         pytest.skip("this jaxlib's FFI is older than 0.6")
+
+
+def test_each_run_has_its_own_custom_options(later_ffi, library):
+    register_ffi_target("PrintOptions", pycapsule(library.PrintOptions))
+    call = jax.jit(ffi_call("PrintOptions", ShapeDtypeStruct((40,), np.uint8)))
+    for flag, count in [(True, -(2**40)), (False, 7)]:
+        options = {"text": "héllo", "flag": flag, "count": count, "real": 0.25, "list": [1, 20]}
+        with jax.execution_options(custom_options=options):
+            assert call().tobytes().decode().strip() == f"{flag:d} {count} 0.25 héllo 20"
+
+
+def test_the_services_of_later_versions(later_ffi, library_file, run_script):
     script = f"""
         import ctypes, jax, numpy as np
         handler = ctypes.CDLL({str(library_file)!r}).UseLaterServices

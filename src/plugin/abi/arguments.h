@@ -311,7 +311,7 @@ struct StreamAddChunk {
 };
 
 struct ExecuteOptions {
-  static constexpr size_t kNewerWords = 1;
+  static constexpr size_t kNewerWords = 11;
   Header header;
   const SendCallback* const* send_callbacks;  // by device
   const ReceiveCallback* const* receive_callbacks;
@@ -320,6 +320,8 @@ struct ExecuteOptions {
   int launch_id;
   List<const int64_t> undonatable;
   const ExecuteContext* context;
+  void* unread[8];  // the call's location, tasks, slices, and callbacks for HLO values
+  List<const NamedValue> custom_options;
 };
 
 struct Execute {

@@ -8,6 +8,7 @@
 #include "plugin/event.h"
 #include "plugin/loaded_executable.h"
 #include "plugin/serialization.h"
+#include "runtime/ffi/custom_options.h"
 
 namespace pronghorn::plugin {
 namespace {
@@ -44,6 +45,38 @@ std::span<T> list_for_device(T* const* lists, size_t device, size_t size, std::s
   return {&given((&given(lists, what))[device], what), size};
 }
 
+runtime::Attribute to_attribute(const abi::NamedValue& option) {
+  const std::string name(option.name.view());
+  const auto bytes = [&](const void* data, size_t size) {
+    require(data != nullptr || size == 0, "the custom option '{}' has no value", name);
+    return std::string(std::string_view(static_cast<const char*>(data), size));
+  };
+  const auto numbers = [&](DType dtype, bool is_array, const void* data) {
+    const size_t size = (is_array ? option.size : 1) * byte_width(dtype);
+    return runtime::Attribute{name,
+                              runtime::Attribute::Numbers{dtype, is_array, bytes(data, size)}};
+  };
+  using enum abi::NamedValue::Type;
+  switch (option.type) {
+    case kString: return {name, bytes(option.text, option.size)};
+    case kInt64: return numbers(DType::kS64, false, &option.integer);
+    case kInt64List: return numbers(DType::kS64, true, option.integers);
+    case kFloat: return numbers(DType::kF32, false, &option.real);
+    case kBool: return numbers(DType::kBool, false, &option.integer);
+  }
+  fail(Code::kInvalidArgument, "the custom option '{}' is of an unknown type", name);
+}
+
+// The caller's context with the run's custom options added, if it has any.
+std::optional<ExecuteContext> with_custom_options(const abi::ExecuteOptions& options) {
+  if (options.custom_options.size == 0) return std::nullopt;
+  std::vector<runtime::Attribute> attributes;
+  std::ranges::transform(options.custom_options, std::back_inserter(attributes), to_attribute);
+  ExecuteContext context = options.context != nullptr ? *options.context : ExecuteContext();
+  context.user_data.options = std::make_shared<runtime::CustomOptions>(std::move(attributes));
+  return context;
+}
+
 void execute(abi::Execute& args) {
   const LoadedExecutable& executable = given(args.executable, "executable");
   const abi::ExecuteOptions options = upgraded(given(args.options, "options"), "ExecuteOptions");
@@ -57,9 +90,10 @@ void execute(abi::Execute& args) {
         {list_for_device(options.send_callbacks, i, options.sends, "list of callbacks"),
          list_for_device(options.receive_callbacks, i, options.receives, "list of callbacks")}};
   }
+  const std::optional<ExecuteContext> extended = with_custom_options(options);
   const LoadedExecutable::Run run = {.arrays = {arrays.data(), arrays.size()},
                                      .undonatable = options.undonatable,
-                                     .context = options.context,
+                                     .context = extended ? &*extended : options.context,
                                      .launch_id = options.launch_id,
                                      .device = args.device};
   const Event ended =

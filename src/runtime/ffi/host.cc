@@ -8,6 +8,7 @@
 
 #include "base/boundary.h"
 #include "base/shape.h"
+#include "runtime/ffi/custom_options.h"
 #include "runtime/ffi/later_versions.h"
 #include "runtime/ffi/registry.h"
 #include "runtime/ffi/task_queue.h"
@@ -225,7 +226,9 @@ void find_extension(FindExtensionArgs& args) { args.extension = nullptr; }
 
 void get_custom_options(CustomOptionsArgs& args) {
   static constexpr XLA_FFI_Attrs kNone = {XLA_FFI_Attrs_STRUCT_SIZE};
-  args.attrs = &kNone;
+  const Context* run = args.ctx != nullptr ? args.ctx->run : nullptr;
+  const UserData* given = run != nullptr ? run->user_data : nullptr;
+  args.attrs = given != nullptr && given->options != nullptr ? &given->options->get() : &kNone;
 }
 
 void get_logical_device(LogicalDeviceArgs& args) {

@@ -3,13 +3,16 @@
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "base/error.h"
 
 namespace pronghorn::runtime {
 
-// The objects that a caller lends to the foreign handlers of one run, by type id.
+class CustomOptions;
+
+// What a caller lends to the foreign handlers of one run: objects by type id, and options.
 class UserData {
  public:
   void add(int64_t type_id, void* object) {
@@ -26,6 +29,8 @@ class UserData {
     }
     return nullptr;
   }
+
+  std::shared_ptr<const CustomOptions> options;  // null if there are none
 
  private:
   absl::InlinedVector<std::pair<int64_t, void*>, 2> objects_;
