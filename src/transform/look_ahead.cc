@@ -26,11 +26,15 @@ constexpr int64_t kMostTripsAhead = 512;
 
 // The instructions that a small node takes, or nothing if it is large or cannot be mapped. Calls
 // within calls are left alone.
-std::optional<int64_t> cost_of(const Function& function, const Node& node, bool may_call = true) {
-  const bool is_read_only = node.is<Parameter>() || node.is<Constant>() || node.is<View>();
+std::optional<int64_t> cost_of(const Function& function, const Node& node,
+                               bool is_in_call = false) {
+  // What is only indexed is repeated by a view, but a call would store each repetition.
+  const bool may_be_large =
+      !is_in_call && (node.is<Parameter>() || node.is<Constant>() || node.is<View>());
   if (!can_map(function, node) || node.type.rank() > kLargestValue ||
-      (node.type.size() > kLargestValue && !is_read_only))
+      (node.type.size() > kLargestValue && !may_be_large)) {
     return std::nullopt;
+  }
   if (const auto* elementwise = node.get_if<Elementwise>())
     return info(elementwise->primitive).cost;
   if (node.is<Reduce>()) {
@@ -38,10 +42,11 @@ std::optional<int64_t> cost_of(const Function& function, const Node& node, bool 
                                                                    : std::nullopt;
   }
   if (!node.is<Call>()) return 0;
+  if (is_in_call) return std::nullopt;
   const Function& callee = *node.as<Call>().callee;
   int64_t total = 0;
   for (const Node& inner : callee.nodes) {
-    const std::optional<int64_t> cost = may_call ? cost_of(callee, inner, false) : std::nullopt;
+    const std::optional<int64_t> cost = cost_of(callee, inner, true);
     if (!cost) return std::nullopt;
     total += *cost;
   }

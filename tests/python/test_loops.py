@@ -141,3 +141,17 @@ def test_draws_from_a_key_that_the_loop_carries(last):
     for i in range(7, last):
         expected = step(i, expected)
     jax.tree.map(np.testing.assert_array_equal, actual, expected)
+
+
+def test_a_table_that_a_shared_function_reads_is_not_repeated_for_each_trip():
+    @jax.jit
+    def look_up(table, i):
+        for _ in range(40):
+            i = (i * 5 + 1) % 997
+        return table[i]
+
+    def total(table):
+        return lax.fori_loop(0, 512, lambda i, x: x + look_up(table, i) * look_up(table, i + 1), 0)
+
+    compiled = jax.jit(total).lower(jnp.zeros(100_000, jnp.int32)).compile()
+    assert compiled.memory_analysis().temp_size_in_bytes < 100_000
