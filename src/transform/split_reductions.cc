@@ -4,6 +4,7 @@
 
 #include "graph/ops.h"
 #include "graph/rewriter.h"
+#include "transform/split_scatter.h"
 
 namespace pronghorn::transform {
 namespace {
@@ -19,7 +20,6 @@ constexpr int64_t kChunksOfRows = 16;
 constexpr int64_t kLeastRows = 32;
 constexpr int64_t kMostRows = 128;
 constexpr int64_t kEnoughResults = 16;
-constexpr int64_t kMaxScatterParts = 8;
 
 struct Split {
   int64_t axis;
@@ -105,56 +105,18 @@ bool splits(const Function& function, const Node& node) {
          choose_split(type.shape, node.as<Reduce>());
 }
 
-// The parts into which a combining scatter's first axis of updates is worth splitting, or 1.
-int64_t count_scatter_parts(const Function& function, Value value) {
-  const Node& node = function[value];
-  const auto* scatter = node.get_if<Scatter>();
-  if (scatter == nullptr || !scatter->combiner || scatter->starts.axes.empty()) return 1;
-  const ArrayType& updates = function.type(node.operands[1]);
-  const auto primitive = single_primitive(*scatter->combiner);
-  if (!primitive || !info(*primitive).commutative || !right_identity(*primitive, updates.dtype) ||
-      updates.size() < kLongReduction || scatter->map.steps[0] != 0) {
-    return 1;
-  }
-  const int64_t most =
-      std::min(kMaxScatterParts, updates.size() / (2 * function.type(node.operands[0]).size()));
-  int64_t parts = 1;
-  while (2 * parts <= most && updates.shape[0] % (2 * parts) == 0) parts *= 2;
-  return parts;
-}
-
-// Each part scatters into an array of its own, and those are then combined.
-Value scatter_in_parts(Builder& builder, Scatter scatter, Values operands, int64_t parts) {
-  const Tensor initial{&builder, operands[0]};
-  const Primitive primitive = *single_primitive(*scatter.combiner);
-  const Scalar identity = *right_identity(primitive, initial.dtype());
-  Dims shape = builder.shape(operands[1]);
-  shape[0] /= parts;
-  for (Value& operand : std::span(operands).subspan(1))
-    operand = reshape({&builder, operand}, join({{parts}}, shape));
-  const ArrayType type{initial.dtype(), join({{parts}}, initial.shape())};
-  operands[0] = constant(builder, identity, type.shape);
-  for (int64_t& axis : scatter.map.axes) axis += axis == AffineMap::kBroadcast ? 0 : 1;
-  for (int64_t& axis : scatter.starts.axes) ++axis;
-  scatter.map = {join({{0}}, scatter.map.offsets), join({{0}}, scatter.map.axes),
-                 join({{1}}, scatter.map.steps)};
-  const Tensor all{&builder, builder.add_tuple(scatter, operands, {&type, 1})[0]};
-  return apply(primitive, initial, reduce(primitive, all, constant(builder, identity), {0}));
-}
-
 class Splitter : public Rewriter {
   bool enter(const Function& source) override {
     for (Value value = 0; value < source.size(); ++value) {
-      if (splits(source, source[value]) || count_scatter_parts(source, value) > 1) return true;
+      if (splits(source, source[value]) || is_worth_splitting(source, source[value])) return true;
     }
     return false;
   }
 
   Values rewrite(Builder& builder, const Function& source, Value value, Op op,
                  Values operands) override {
-    if (const int64_t parts = count_scatter_parts(source, value); parts > 1) {
-      return {scatter_in_parts(builder, std::get<Scatter>(op), operands, parts)};
-    }
+    if (is_worth_splitting(source, source[value]))
+      return {add_split_scatter(builder, std::get<Scatter>(op), operands)};
     if (!splits(source, source[value])) {
       return clone(builder, source, value, std::move(op), std::move(operands));
     }

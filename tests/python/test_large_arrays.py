@@ -157,3 +157,14 @@ def test_rolls_and_pads_that_are_never_stored(shape):
     check(lambda xp, x: xp.roll(x, 2, -1)[..., :3] + xp.roll(x, -2, -1)[..., -3:], x)
     for mode in ("constant", "edge", "wrap", "reflect"):
         check(functools.partial(smooth, mode=mode), x)
+
+
+@pytest.mark.parametrize("shape", [(515,), (65_536,), (40, 1001)])
+def test_many_updates_of_a_few_elements(shape):
+    indices, updates = np.sort(whole(*shape, dtype=np.int32) + 9), whole(*shape)[::-1]
+    kept = indices < 17
+    sums, largest = np.ones(17, np.float32), np.full(17, -5, np.float32)
+    actual = jnp.array(sums).at[indices].add(updates), jnp.array(largest).at[indices].max(updates)
+    np.add.at(sums, indices[kept], updates[kept])
+    np.maximum.at(largest, indices[kept], updates[kept])
+    jax.tree.map(np.testing.assert_array_equal, actual, (sums, largest))
