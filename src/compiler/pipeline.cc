@@ -15,6 +15,7 @@
 #include "transform/decompose.h"
 #include "transform/inline.h"
 #include "transform/look_ahead.h"
+#include "transform/pair_loops.h"
 #include "transform/select_forms.h"
 #include "transform/split_reductions.h"
 
@@ -48,6 +49,7 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
         [&](const auto& main) { return select_forms(main, trace.is_enabled("forms")); });
   optimise("tile", schedule::form_tiles);
   optimise("split_reductions", split_reductions);
+  optimise("pair_loops", pair_loops);
 
   const schedule::Options options{trace.is_enabled("fusion"), trace.is_enabled("in_place"),
                                   trace.is_enabled("repack")};

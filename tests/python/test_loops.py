@@ -155,3 +155,23 @@ def test_a_table_that_a_shared_function_reads_is_not_repeated_for_each_trip():
 
     compiled = jax.jit(total).lower(jnp.zeros(100_000, jnp.int32)).compile()
     assert compiled.memory_analysis().temp_size_in_bytes < 100_000
+
+
+def test_independent_loops_with_work_between_and_after_them():
+    def sweep(xs, start, reverse):
+        def step(state, x):
+            return ((state[:, None] * x).max(0) + x) % 101, state
+
+        return lax.scan(step, start, xs, reverse=reverse)
+
+    def program(xs):
+        last, forward = sweep(xs, xs[0], False)
+        between = forward.sum(0) % 7
+        _, backward = sweep(xs + 1, xs[-1], True)
+        _, dependent = sweep(forward, last + between, False)
+        _, other = sweep(backward, xs[1], True)
+        return between, forward + 2 * backward, dependent - other
+
+    xs = rng.integers(0, 99, (2000, 12), dtype=np.int32)
+    # Outside jit each scan is a program of its own.
+    jax.tree.map(np.testing.assert_array_equal, jax.jit(program)(xs), program(jnp.array(xs)))
