@@ -29,6 +29,7 @@ Tensor interleave(std::span<const Tensor> parts) {
                          [&](Value a, Value b) { return builder.type(a) == builder.type(b); });
   if (!are_alike) return stack(parts, parts[0].rank());
   std::vector<Tensor> pieces;
+  pieces.reserve(re.operands.size());
   for (size_t i = 0; i < re.operands.size(); ++i) {
     pieces.push_back(
         stack({{{&builder, re.operands[i]}, {&builder, im.operands[i]}}}, re.type.rank()));
