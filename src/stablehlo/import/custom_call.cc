@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "maths/special_functions.h"
+#include "stablehlo/import/async_collectives.h"
 #include "stablehlo/import/devices.h"
 #include "stablehlo/import/foreign_call.h"
 #include "stablehlo/import/lapack.h"
@@ -96,7 +97,8 @@ constexpr auto kFunctionTargets = std::to_array<Rule>({
 
 Tensors lower_custom_call(Instruction& op) {
   const std::string_view target = op.attributes().text("call_target_name");
-  for (Rules family : {Rules(kTargets), Rules(kFunctionTargets), check_rules()}) {
+  for (Rules family :
+       {Rules(kTargets), Rules(kFunctionTargets), async_collective_targets(), check_rules()}) {
     const auto rule = std::ranges::find(family, target, &Rule::name);
     if (rule != family.end()) return rule->lower(op);
   }

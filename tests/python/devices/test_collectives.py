@@ -1,5 +1,7 @@
 """Manual regions and replicated programs."""
 
+import json
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -119,12 +121,12 @@ def test_devices_that_disagree_get_an_error():
         manual(body, mesh(x=8), "x")(X)
 
 
-def run_replicated(operation, result="tensor<2xi32>"):
+def run_replicated(operation, result="tensor<2xi32>", rest=""):
     """On four replicas, of which number r has [r + 1, 10 * (r + 1)]."""
     program = f"""func.func @main(%x: tensor<2xi32>) -> {result} {{
       %y = {operation} : (tensor<2xi32>) -> {result}
       return %y : {result}
-    }}"""
+    }} {rest}"""
     on = mesh(x=4)
     devices = list(on.devices)
     executable = ours().compile_and_load(program, devices, get_compile_options(4, 1))
@@ -151,6 +153,56 @@ def test_any_combiner_in_groups_of_any_size():
     attributes = f"scatter_dimension = 0 : i64, {groups([[2, 0], [1, 3]])}"
     scatter = f'"stablehlo.reduce_scatter"(%x) {TWICE_PLUS} {{{attributes}}}'
     assert run_replicated(scatter, "tensor<1xi32>") == [[70], [8], [7], [80]]
+
+
+PAIRS = {"replica_groups": [[2, 0], [1, 3]]}
+STARTED = {
+    "all-reduce": (PAIRS, [[4, 40], [6, 60]] * 2),
+    "reduce-scatter": (PAIRS | {"scatter_dimension": 0, "tiled": True}, [[40], [6], [4], [60]]),
+    "all-gather": (PAIRS | {"all_gather_dimension": 0}, [[3, 30, 1, 10], [2, 20, 4, 40]] * 2),
+    "all-to-all": (
+        PAIRS | {"split_dimension": 0, "concat_dimension": 0, "split_count": 2},
+        [[30, 10], [2, 4], [3, 1], [20, 40]],
+    ),
+    "collective-permute": ({"permutation": [[0, 3], [3, 1]]}, [[0, 0], [4, 40], [0, 0], [1, 10]]),
+}
+
+
+def run_started(kind, configuration, result):
+    quoted = json.dumps(json.dumps(configuration))
+    functions = f"""
+    func.func private @add(%a: tensor<i32>, %b: tensor<i32>) -> tensor<i32> {{
+      %sum = stablehlo.add %a, %b : tensor<i32>
+      return %sum : tensor<i32>
+    }}
+    func.func private @both(%x: tensor<2xi32>) -> {result} {{
+      %future = stablehlo.custom_call @"{kind}-start"(%x) {{
+        called_computations = [{"@add" if "reduce" in kind else ""}],
+        mhlo.frontend_attributes = {{async_collective_config = {quoted}}}
+      }} : (tensor<2xi32>) -> {result}
+      %y = stablehlo.custom_call @"{kind}-done"(%future) : ({result}) -> {result}
+      return %y : {result}
+    }}"""
+    return run_replicated("call @both(%x)", result, functions)
+
+
+@pytest.mark.parametrize("kind", STARTED)
+def test_asynchronous_collectives_as_jax_writes_them(kind):
+    configuration, expected = STARTED[kind]
+    assert run_started(kind, configuration, f"tensor<{len(expected[0])}xi32>") == expected
+
+
+@pytest.mark.parametrize(
+    "configuration", [[], {"replica_groups": [[0, 1], [2]]}, {"channel_id": "1"}]
+)
+def test_a_faulty_configuration_is_refused(configuration):
+    with pytest.raises(jax.errors.JaxRuntimeError, match=r"INVALID_ARGUMENT.* its configuration"):
+        run_started("all-reduce", configuration, "tensor<2xi32>")
+
+
+def test_empty_arrays_pass_through_a_manual_region():
+    total = manual(lambda x: lax.psum(x.reshape(0, 4), "x"), mesh(x=4, y=2))
+    assert total(np.zeros((8, 0), np.float32)).shape == (0, 4)
 
 
 def test_broadcast_leaves_zeros_outside_its_groups():
