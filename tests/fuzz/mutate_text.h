@@ -75,13 +75,14 @@ inline size_t mutate_text(uint8_t* data, size_t size, size_t max_size, unsigned 
 
   const bool is_everywhere = old.kind <= Token::Kind::kElementType && !one_in(3);
   std::string changed;
-  const char* copied = text.data();
+  size_t copied = 0;
   for (const Token& token : tokens) {
     if (is_everywhere ? token.text != old.text : token.text.data() != old.text.data()) continue;
-    changed.append(copied, token.text.data()).append(other.text);
-    copied = token.text.data() + token.text.size();
+    const size_t start = token.text.data() - text.data();
+    changed.append(text.substr(copied, start - copied)).append(other.text);
+    copied = start + token.text.size();
   }
-  changed.append(copied, text.data() + text.size());
+  changed.append(text.substr(copied));
   return changed.copy(reinterpret_cast<char*>(data), max_size);
 }
 
