@@ -1,10 +1,14 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
 
 import jax
 import pytest
+
+# A shell's background job ignores Ctrl-C, and so would the scripts that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -112,8 +112,8 @@ def test_unreduced_arrays_hold_terms():
             return jax.jit(terms)(put(A, on, "x", "y"), put(B, on, "y"))
 
     for got, wanted in zip(run(ours()), run(xla()), strict=True):
-        for mine, theirs in zip(got._arrays, wanted._arrays, strict=True):
-            np.testing.assert_array_equal(mine, theirs)
+        for mine, theirs in zip(got.addressable_shards, wanted.addressable_shards, strict=True):
+            np.testing.assert_array_equal(mine.data, theirs.data)
 
 
 @pytest.mark.parametrize(
