@@ -52,3 +52,9 @@ def test_narrow_indices_reach_the_far_rows():
         x = jax.jit(lambda x, i, j: x.at[i, j].add(9), donate_argnums=0)(x, rows, columns)
         assert_array_equal(x[rows, columns], pattern(PLACES) + 9)
         assert_array_equal(jnp.take(x, rows, 0)[np.arange(5), columns], pattern(PLACES) + 9)
+
+
+def test_tiles_are_chosen_for_an_axis_far_larger_than_memory():
+    rows = jax.ShapeDtypeStruct(((1 << 40) + 15, 64), jnp.float32)
+    compiled = jax.jit(jax.nn.softmax).lower(rows).compile()
+    assert compiled.memory_analysis().output_size_in_bytes == 4 * rows.size
