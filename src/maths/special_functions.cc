@@ -59,7 +59,8 @@ Tensor lgamma_of_positive(Tensor x, Precision precision) {
   const Tensor r = 1 / x;
   const Tensor remainder = r * precision.polynomial(r * r, kLgammaFarF32, kLgammaFarF64);
   const Tensor far = (x - 0.5) * (log(x) - 1) + (remainder + (std::log(2 * pi) - 1) / 2);
-  return select(x < 4, select(is_small, near - log(x), near), far);
+  // Adding zero makes the root at 1 a positive zero.
+  return select(x < 4, near + select(is_small, -log(x), full_like(x, 0)), far);
 }
 
 Tensor digamma_of_positive(Tensor x, Precision precision) {

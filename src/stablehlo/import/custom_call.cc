@@ -84,15 +84,19 @@ constexpr auto kTargets = std::to_array<Rule>({
     {"annotate_device_placement", pass_through},
 });
 
-template <Tensor (*kFunction)(Tensor)>
-Tensors lower_function(Instruction& op) {
-  return {kFunction(op.operand(0))};
+Tensors lower_lgamma(Instruction& op) { return {maths::lgamma(op.operand(0))}; }
+
+// At zero jaxlib gives the limit from that side, where CHLO gives NaN.
+Tensors lower_digamma(Instruction& op) {
+  const Tensor x = op.operand(0);
+  const Tensor elsewhere = maths::digamma(x);
+  return {select(equal(x, 0), -1 / x, elsewhere)};
 }
 
 // jaxlib has handlers for these, but as formulas they fuse and take vectors.
 constexpr auto kFunctionTargets = std::to_array<Rule>({
-    {"cpu_digamma_ffi", lower_function<maths::digamma>},
-    {"cpu_lgamma_ffi", lower_function<maths::lgamma>},
+    {"cpu_digamma_ffi", lower_digamma},
+    {"cpu_lgamma_ffi", lower_lgamma},
 });
 
 Tensors lower_custom_call(Instruction& op) {

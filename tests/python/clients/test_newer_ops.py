@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import special
 
 from .pjrt import run
 from .programs import one_operation
@@ -42,3 +43,17 @@ def test_fma_rounds_once_without_the_instruction(run_script, request):
         test_fma_rounds_once(np.float32), test_fma_rounds_once(np.float64)
     """
     run_script(script, PRONGHORN_TARGET="sse4")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("name", "exact"), [("lgamma", special.gammaln), ("digamma", special.psi)])
+def test_the_gamma_handlers_of_jaxlib(name, exact, dtype):
+    x = np.array([0.0, -0.0, 1, 2, -1, -2.5, 0.3, 7, 1e20, np.inf, np.nan], dtype)
+    element = "f32" if dtype == np.float32 else "f64"
+    program = f"""!t = tensor<{len(x)}x{element}>
+    func.func @main(%x: !t) -> !t {{
+      %0 = stablehlo.custom_call @cpu_{name}_ffi(%x) : (!t) -> !t
+      return %0 : !t }}"""
+    (actual,), expected = run(program, x), exact(x.astype(np.float64)).astype(dtype)
+    np.testing.assert_allclose(actual, expected, rtol=16 * np.finfo(dtype).eps)
+    assert not np.signbit(actual[expected == 0]).any()
