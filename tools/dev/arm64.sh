@@ -1,7 +1,8 @@
 # Cross-builds for AArch64 and runs the result under QEMU. Debian's arm64 packages are unpacked in a
 # folder, so the system's own are left alone.
 
-sysroot=$root/build/arm64/sysroot
+arm64_dir=$root/build/arm64
+sysroot=$arm64_dir/sysroot
 arm64_packages=$sysroot/usr/lib/python3/dist-packages
 arm64_python=$sysroot/usr/bin/emulated-python
 
@@ -32,22 +33,39 @@ unpack_sysroot() {
   write_emulated_python
 }
 
-arm64() {
-  [[ ${1:-} == unit || ${1:-} == python ]] || usage
-  # The first ARMv8 core, so that no later instruction goes unnoticed.
-  export QEMU_CPU=${QEMU_CPU:-cortex-a53}
+prepare_arm64() (
   debian_packages+=(mmdebstrap qemu-user)
   prepare
   unpack_sysroot >&2
-  build_dir=$root/build/arm64
+  build_dir=$arm64_dir
   cmake_options=(--toolchain "$root/cmake/aarch64.cmake" -DCMAKE_SYSROOT="$sysroot"
     -DCMAKE_CXX_FLAGS="-O1 -Wno-deprecated-declarations")
-  if [[ $1 == unit ]]; then
-    prepare unit_tests
-    exec qemu-aarch64 -L "$sysroot" "$build_dir/unit_tests" "${@:2}"
-  fi
-  prepare python_package
+  prepare "$@"
+)
+
+install_arm64_package() {
+  prepare_arm64 python_package
   install_without_native_parts --upgrade --target "$arm64_packages" "$root"
-  cmake --install "$build_dir" --prefix "$arm64_packages" >/dev/null
-  exec "$arm64_python" "${@:2}"
+  cmake --install "$arm64_dir" --prefix "$arm64_packages" >/dev/null
+}
+
+arm64() {
+  # An early ARMv8 core, so that no later instruction goes unnoticed.
+  export QEMU_CPU=${QEMU_CPU:-cortex-a53}
+  case ${1:-} in
+    unit)
+      prepare_arm64 unit_tests
+      exec qemu-aarch64 -L "$sysroot" "$arm64_dir/unit_tests" "${@:2}"
+      ;;
+    python)
+      install_arm64_package
+      exec "$arm64_python" "${@:2}"
+      ;;
+    conformance)
+      prepare python_package
+      install_arm64_package
+      CONFORMANCE_PYTHON=$arm64_python exec "$python" "$root/tests/conformance_as_text.py" "${@:2}"
+      ;;
+    *) usage ;;
+  esac
 }

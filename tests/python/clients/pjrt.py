@@ -7,9 +7,6 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
-from jax.extend.mlir import ir
-from jax.extend.mlir.dialects import stablehlo
-from jax.interpreters.mlir import make_ir_context
 
 import pronghorn
 
@@ -141,6 +138,11 @@ class Buffer:
 
 
 def as_bytecode(text):
+    # The rest of this module runs on CPUs that jaxlib does not.
+    from jax.extend.mlir import ir
+    from jax.extend.mlir.dialects import stablehlo
+    from jax.interpreters.mlir import make_ir_context
+
     with make_ir_context():
         return stablehlo.serialize_portable_artifact(ir.Module.parse(text), "1.13.0")
 
