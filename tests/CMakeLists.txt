@@ -29,12 +29,10 @@ foreach(symbol _Znwm _Znam _ZnwmSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow
 endforeach()
 
 # Built only by `./dev fuzz` and `./dev sanitize`, but declared always, for clang-tidy.
-add_custom_target(fuzzers)
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
 foreach(source IN LISTS fuzzers)
   cmake_path(GET source STEM name)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(fuzz_${name} PRIVATE ${layers})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  add_dependencies(fuzzers fuzz_${name})
 endforeach()

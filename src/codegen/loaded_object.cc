@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/hash_map.h"
 #include "codegen/abandon.h"
-#include "maths/library.h"
+#include "standalone/image.h"
 
 namespace pronghorn::codegen {
 namespace {
@@ -20,15 +20,13 @@ float extend_half(_Float16 x) { return x; }
 _Float16 truncate_to_half(float x) { return static_cast<_Float16>(x); }
 
 void* symbol_address(std::string_view symbol) {
-  static const auto* const kRuntime = new HashMap<std::string_view, void*>{
-      {"pronghorn_launch", reinterpret_cast<void*>(runtime::pronghorn_launch)},
-      {"pronghorn_attend", reinterpret_cast<void*>(runtime::pronghorn_attend)},
+  static const auto* const kHelpers = new HashMap<std::string_view, void*>{
       {"memcpy", reinterpret_cast<void*>(std::memcpy)},
       {"__extendhfsf2", reinterpret_cast<void*>(extend_half)},
       {"__truncsfhf2", reinterpret_cast<void*>(truncate_to_half)},
   };
-  const auto found = kRuntime->find(symbol);
-  return found != kRuntime->end() ? found->second : maths::library_address(symbol);
+  const auto found = kHelpers->find(symbol);
+  return found != kHelpers->end() ? found->second : standalone::import_address(symbol);
 }
 
 // Puts every section in one run of pages. Generated code has no writable data.

@@ -54,7 +54,8 @@ def link_flags(output: Path, runtime: str) -> list[str]:
     rpath = ["-Xlinker", f"-rpath={folder}"] if "," in folder else [f"-Wl,-rpath,{folder}"]
     if output.suffix == ".so":
         return [f"-I{folder}", f"-L{folder}", f"-l:{output.name}", *rpath]
-    return [f"-I{folder}", f"{folder}/{output.name}", f"-L{folder}", f"-l:{runtime}", _MATHS_LIBRARY, *rpath]
+    libraries = [f"-L{folder}", f"-l:{runtime}", _MATHS_LIBRARY]
+    return [f"-I{folder}", f"{folder}/{output.name}", *libraries, *rpath]
 
 
 def _run(command: list[str], advice: str, folder: Path | None = None) -> str:
