@@ -29,24 +29,23 @@ run_unit_tests() {
   "$build_dir/unit_tests" --gtest_brief=1 "$@"
 }
 
-# Each instrumented file costs about three seconds, nearly all of it parsing. So the short run takes
-# only those that share state between threads, own raw memory or scan outside input.
+# TSan must see every release of what threads share, so it takes whole layers, with the standard
+# library inlined. Each file costs about three seconds, so the short run gives ASan only those that
+# own raw memory or scan outside input.
 sanitize() {
   local tests='Allocator.*:CApi.*:Concurrency.*:Execute.*:FfiExtension.*:StridedCopy.*:ThreadPool.*'
-  local threaded='runtime/(allocator|attention|memory_budget|pacer|program|scratch|thread_pool)'
-  threaded+='|plugin/(buffer|event|frame|interrupt|loaded_executable|storage|strided_copy)'
-  local scanning='stablehlo/(bytecode/(container|decoder|parser)|text/(constants|literals|scanner))'
-  scanning+='|plugin/(array_format|calls/buffer_calls|compile_options|serialization)'
+  local exposed='runtime/(allocator|attention|memory_budget|pacer|program|scratch|thread_pool)'
+  exposed+='|plugin/(buffer|event|frame|interrupt|loaded_executable|storage|strided_copy)'
+  exposed+='|plugin/(array_format|calls/buffer_calls|compile_options|serialization)'
+  exposed+='|stablehlo/(bytecode/(container|decoder|parser)|text/(constants|literals|scanner))'
   local -x PRONGHORN_NUM_THREADS=3 TSAN_OPTIONS=die_after_fork=0
+  instrument tsan thread 1 'base|plugin|runtime/([a-z_]+.cc|ffi)|codegen'
+  run_unit_tests --gtest_filter="$tests"
   if [[ ${1:-} == --short ]]; then
-    instrument tsan-short thread 0 "$threaded|codegen/code_memory"
-    run_unit_tests --gtest_filter="$tests"
-    instrument asan-short "$asan" 0 "$threaded|$scanning"
+    instrument asan-short "$asan" 0 "$exposed"
     run_unit_tests --gtest_filter="$tests:AllocationFailure.*:Reader.*"
     fuzz 3 bytecode text
   else
-    instrument tsan thread 1 'base|plugin|runtime/([a-z_]+.cc|ffi)|codegen'
-    run_unit_tests --gtest_filter="$tests"
     instrument_everything
     run_unit_tests
     fuzz 5
