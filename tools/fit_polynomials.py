@@ -65,6 +65,9 @@ FITS = [
         factorial_series(-1, 2, 3), lambda z: z),
     Fit("Cos", "cos(r) = 1 + r^2 P(r^2)", 0, 0.8**2, {F32: 4, F64: 7},
         factorial_series(-1, 2, 2), lambda z: z),
+    Fit("Asin", "asin(s) = s + s^3 P(s^2)", 0, 0.25, {F32: 5},
+        series(lambda k: over(math.comb(2 * k + 2, k + 1), 4 ** (k + 1) * (2 * k + 3))),
+        lambda z: z),
     Fit("Erf", "erf(x) = 1 - exp(-x - x P(x))", 0, 4, {F32: 8},
         lambda x: -np.log(erfc(F64(x))) / x - 1, lambda x: x * erfc(F64(x)) / erf(F64(x))),
 ]  # fmt: skip

@@ -87,6 +87,12 @@ inline constexpr std::array kCosF64 = {-0.5,
                                        2.087559370333721e-09,
                                        -1.135304940695396e-11};
 
+// asin(s) = s + s^3 P(s^2), for an argument of P in [0, 0.25].
+// Relative error 5.0e-09.
+inline constexpr std::array kAsinF32 = {0.16666753590106964, 0.07495252043008804,
+                                        0.0454760417342186, 0.02415209263563156,
+                                        0.04221179708838463};
+
 // erf(x) = 1 - exp(-x - x P(x)), for an argument of P in [0, 4].
 // Relative error 3.9e-08.
 inline constexpr std::array kErfF32 = {

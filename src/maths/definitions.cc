@@ -35,6 +35,8 @@ std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y, bool has_fma) {
     case kSin: return sin(x);
     case kCos: return cos(x);
     case kTan: return is_f32(x) ? std::nullopt : std::optional(tan(x));
+    case kAsin: return is_f32(x) ? std::optional(asin_f32(x)) : std::nullopt;
+    case kAcos: return is_f32(x) ? std::optional(acos_f32(x)) : std::nullopt;
     case kSinh: return sinh(x);
     case kCosh: return cosh(x);
     case kTanh: return tanh(x);

@@ -31,6 +31,8 @@ Tensor pow_f32(Tensor x, Tensor y);
 Tensor sin(Tensor x);
 Tensor cos(Tensor x);
 Tensor tan(Tensor x);
+Tensor asin_f32(Tensor x);
+Tensor acos_f32(Tensor x);
 Tensor rem(Tensor x, Tensor y);
 
 }  // namespace pronghorn::maths

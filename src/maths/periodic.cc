@@ -34,6 +34,25 @@ Tensor sinusoid(Primitive op, Tensor x) {
   return select(is_huge, apply(op, x), from_bits(bits_of(magnitude) ^ sign));
 }
 
+// The arcsine of |x|, or past a half that of sqrt((1 - |x|) / 2), which is half its arccosine.
+struct SmallArcsine {
+  explicit SmallArcsine(Tensor x) : is_halved(abs(x) > 0.5) {
+    const Tensor square = select(is_halved, fma(abs(x), -0.5, 0.5), x * x);
+    sine = select(is_halved, sqrt(square), abs(x));
+    excess = sine * square * polynomial(square, kAsinF32, {});
+  }
+
+  // `quarters` of a turn plus `scale` times the angle. The large terms cancel first.
+  Tensor added_to(Tensor quarters, Tensor scale) const {
+    return fma(scale, sine, quarters * kQuarterTurnF32[0]) +
+           fma(scale, excess, quarters * kQuarterTurnF32[1]);
+  }
+
+  Tensor is_halved;
+  Tensor sine;
+  Tensor excess;  // of the angle over its sine
+};
+
 }  // namespace
 
 Tensor sin(Tensor x) { return sinusoid(Primitive::kSin, x); }
@@ -41,6 +60,19 @@ Tensor cos(Tensor x) { return sinusoid(Primitive::kCos, x); }
 
 // SLEEF's loses the last bit of a subnormal argument.
 Tensor tan(Tensor x) { return select(abs(x) > 0x1p-100, apply(Primitive::kTan, x), x); }
+
+Tensor asin_f32(Tensor x) {
+  const SmallArcsine angle(x);
+  const Tensor from_the_top = angle.added_to(full_like(x, 1), full_like(x, -2));
+  return with_sign_of(x, select(angle.is_halved, from_the_top, angle.sine + angle.excess));
+}
+
+Tensor acos_f32(Tensor x) {
+  const SmallArcsine angle(x);
+  const Tensor sign = with_sign_of(x, full_like(x, 1));
+  return angle.added_to(select(angle.is_halved, 1 - sign, full_like(x, 1)),
+                        select(angle.is_halved, 2 * sign, -sign));
+}
 
 // While the quotient's integers are exact, rounding can only make it one too large, and every step
 // after that is exact.
