@@ -12,7 +12,7 @@ using namespace graph;
 // In elements, the least that is worth threads.
 constexpr int64_t kManyUpdates = 32768;
 constexpr int64_t kMaxParts = 8;
-// Successive updates of one element wait for each other: 2.0 ns each for sorted indices, and 0.6
+// Successive updates of one element wait for each other: 2.0 ns each for sorted indices, and 0.75
 // when they take turns between this many arrays (Zen 3).
 constexpr int64_t kTurns = 4;
 // Filling and combining those arrays must be a small part of the work.

@@ -10,7 +10,7 @@
 namespace pronghorn::runtime::linalg {
 namespace {
 
-// Planning a contraction takes about 2 microseconds, which is more than it saves below this order.
+// A block of this order, 18 KB of f64, stays in the first cache beside the rows that it acts on.
 constexpr int64_t kLargestKernel = 48;
 // A thread solves for this many columns, which then stay in its own cache from step to step.
 constexpr int64_t kColumnsPerTask = 128;
