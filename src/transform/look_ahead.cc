@@ -63,7 +63,12 @@ struct Foresight {
 class Analysis {
  public:
   Analysis(const Function& body, size_t counter) : body_(body), counter_(counter) {
-    for (const Node& node : body.nodes) costs_.push_back(cost_of(body, node));
+    for (const Node& node : body.nodes) {
+      costs_.push_back(cost_of(body, node));
+      int64_t deepest = 0;
+      for (Value operand : node.operands) deepest = std::max(deepest, depths_[operand]);
+      depths_.push_back(deepest + costs_.back().value_or(0));
+    }
   }
 
   Foresight best() const {
@@ -110,12 +115,6 @@ class Analysis {
       return {};
     const std::vector<bool> known =
         known_from([&](size_t i) { return i == counter_ || i == stepped; });
-    std::vector<int64_t> depths(body_.size());
-    for (Value value = 0; value < body_.size(); ++value) {
-      for (Value operand : body_[value].operands)
-        depths[value] = std::max(depths[value], depths[operand]);
-      depths[value] += costs_[value].value_or(0);
-    }
 
     // From the end, since a view of a known value leaves the loop to load that value.
     std::vector<bool> is_in_loop(body_.size());
@@ -125,7 +124,7 @@ class Analysis {
       const Node& node = body_[value];
       if (known[value] && !is_in_loop[value]) continue;
       const bool is_loaded = known[value] && !is_tuple(node.op) && !node.is<View>() &&
-                             (depths[value] >= kLeastValueCost || node.is<Result>());
+                             (depths_[value] >= kLeastValueCost || node.is<Result>());
       if (is_loaded) {
         foresight.values.push_back(value);
       } else {
@@ -143,6 +142,7 @@ class Analysis {
   const Function& body_;
   size_t counter_;
   std::vector<std::optional<int64_t>> costs_;
+  std::vector<int64_t> depths_;  // the cost of the longest chain that ends in each value
 };
 
 // The part of the body that computes `results`, without its effects.
