@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/loop.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "transform/counted_loop.h"
@@ -162,41 +163,6 @@ Region part_of(const Function& body, const Values& results) {
   return std::move(builder).finish(made);
 }
 
-// Adds a loop that runs while `goes_on` holds, `most` times at most. `step` gets the number of the
-// trip, and both get the carried values followed by the invariant ones.
-Values add_bounded_loop(Builder& builder, const Values& operands, size_t carried, int64_t most,
-                        const Function* goes_on,
-                        absl::FunctionRef<Values(Builder&, Tensor trip, Values state)> step) {
-  const Scalar zero = Scalar::of_int(DType::kS32, 0);
-  const auto start = [&](Builder& inner, Values& state) {
-    inner.set_location(builder.location());
-    const Tensor trip{&inner, inner.parameter({DType::kS32, {}})};
-    for (Value operand : operands) state.push_back(inner.parameter(builder.type(operand)));
-    return trip;
-  };
-  Builder condition;
-  Values state;
-  Tensor holds = start(condition, state) < most;
-  if (goes_on != nullptr) {
-    state.resize(goes_on->parameters.size());
-    holds = holds & Tensor{&condition, condition.inline_call(*goes_on, state)[0]};
-  }
-  Builder body;
-  state.clear();
-  const Tensor trip = start(body, state);
-  Values next = step(body, trip, state);
-  next.insert(next.begin(), trip + 1);
-
-  Values all = operands;
-  all.insert(all.begin(), constant(builder, zero));
-  std::vector<ArrayType> types;
-  for (Value value : std::span(all).first(1 + carried)) types.push_back(builder.type(value));
-  const While loop{std::move(condition).finish({{holds}}), std::move(body).finish(next),
-                   goes_on == nullptr ? most : 0};
-  const Values results = builder.add_tuple(loop, all, types);
-  return {results.begin() + 1, results.end()};
-}
-
 // The map of one lane of a mapped array.
 AffineMap lane_of(int64_t rank) {
   AffineMap map = AffineMap::identity(rank);
@@ -211,20 +177,18 @@ Value step_alone(Builder& builder, const Function& body, size_t index, const Val
   const ArrayType type = builder.type(state[index]);
   Values operands = {state[index], arbitrary(builder, {type.dtype, join(type.shape, {{count}})})};
   operands.insert(operands.end(), state.begin() + body.results.size(), state.end());
-  return add_bounded_loop(
-      builder, operands, 2, count, nullptr, [&](Builder& inner, Tensor trip, Values now) -> Values {
-        Values arguments;
-        for (size_t i = 0; i < body.results.size(); ++i) {
-          arguments.push_back(i == index ? now[0]
-                                         : zeros(inner, body.type(body.parameters[i])).value);
-        }
-        arguments.insert(arguments.end(), now.begin() + 2, now.end());
-        const Scatter write{lane_of(type.rank()), {{type.rank()}, {count - 1}, true}, true};
-        const ArrayType all = inner.type(now[1]);
-        return {
-            inner.inline_call(*step, arguments)[0],
+  return add_loop(builder, operands, 2, count, [&](Tensor trip, Values now) -> Values {
+    Builder& inner = *trip.builder;
+    Values arguments;
+    for (size_t i = 0; i < body.results.size(); ++i) {
+      arguments.push_back(i == index ? now[0] : zeros(inner, body.type(body.parameters[i])).value);
+    }
+    arguments.insert(arguments.end(), now.begin() + 2, now.end());
+    const Scatter write{lane_of(type.rank()), {{type.rank()}, {count - 1}, true}, true};
+    const ArrayType all = inner.type(now[1]);
+    return {inner.inline_call(*step, arguments)[0],
             inner.add_tuple(write, {now[1], now[0], broadcast(trip, type.shape)}, {&all, 1})[0]};
-      })[1];
+  })[1];
 }
 
 // The next `ahead` trips of the loop, or those that are left.
@@ -245,7 +209,8 @@ Region run_ahead(const While& loop, const CountedLoop& count, const Foresight& f
   const Values computed = add_mapped(builder, *part_of(body, foresight.values), lanes, ahead);
   state.insert(state.end(), computed.begin(), computed.end());
 
-  const auto step = [&](Builder& inner, Tensor trip, Values now) {
+  const auto step = [&](Tensor trip, Values now) {
+    Builder& inner = *trip.builder;
     HashMap<Value, Value> loaded;
     for (size_t i = 0; i < computed.size(); ++i) {
       const ArrayType& type = body.type(foresight.values[i]);
@@ -264,7 +229,7 @@ Region run_ahead(const While& loop, const CountedLoop& count, const Foresight& f
     });
   };
   const Function* goes_on = count.trips % ahead == 0 ? nullptr : loop.condition.get();
-  const Values next = add_bounded_loop(builder, state, body.results.size(), ahead, goes_on, step);
+  const Values next = add_loop(builder, state, body.results.size(), ahead, step, goes_on);
   return std::move(builder).finish(next);
 }
 

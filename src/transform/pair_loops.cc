@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/copier.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 
@@ -130,33 +131,24 @@ std::array<Values, 2> add_pair(Builder& builder, const Function& source, Pair pa
 Region with_pair(const Function& source, Pair pair) {
   const std::vector<bool> after_first = dependants_of(source, pair[0]);
   const std::vector<bool> after_second = dependants_of(source, pair[1]);
-  Builder builder;
-  std::vector<Value> became(source.size());
-  for (Value value : source.parameters) became[value] = builder.parameter(source.type(value));
-  const auto look_up = [&](Values values) {
-    for (Value& value : values) value = became[value];
-    return values;
-  };
+  Copier copier(source);
   const auto copy_nodes = [&](bool late) {
     for (Value value = 0; value < source.size(); ++value) {
       const Node& node = source[value];
-      if (node.is<Parameter>() || node.is<Result>() || value == pair[0] || value == pair[1] ||
-          late != (after_first[value] || after_second[value])) {
-        continue;
+      if (!node.is<Parameter>() && !node.is<Result>() && value != pair[0] && value != pair[1] &&
+          late == (after_first[value] || after_second[value])) {
+        copier.add(value);
       }
-      builder.set_location(node.location);
-      std::ranges::copy(clone(builder, source, value, node.op, look_up(node.operands)),
-                        &became[first_result(source, value)]);
     }
   };
   copy_nodes(false);
-  builder.set_location(source[pair[0]].location);
+  copier.builder.set_location(source[pair[0]].location);
   const auto results =
-      add_pair(builder, source, pair,
-               {look_up(source[pair[0]].operands), look_up(source[pair[1]].operands)});
-  for (size_t side : {0, 1}) std::ranges::copy(results[side], &became[result_of(pair[side], 0)]);
+      add_pair(copier.builder, source, pair,
+               {copier.get(source[pair[0]].operands), copier.get(source[pair[1]].operands)});
+  for (size_t side : {0, 1}) copier.set(pair[side], results[side]);
   copy_nodes(true);
-  return std::move(builder).finish(look_up(source.results));
+  return std::move(copier).finish();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash_map.h"
+#include "graph/copier.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "schedule/stored_values.h"
@@ -23,47 +24,10 @@ constexpr int64_t kMaxTileBytes = 1 << 20;
 
 Region tile_stages(const Region& region);
 
-// The function being rebuilt. Inlined values are copied when a stage first needs them.
-class Outer {
- public:
-  explicit Outer(const Function& source) : source_(source), copies_(source.size()) {
-    for (Value value : source.parameters) copies_[value] = builder.parameter(source.type(value));
-  }
-
-  Value get(Value value) {
-    if (!copies_[value]) {
-      const Value node = source_[value].is<Result>() ? source_[value].operands[0] : value;
-      add(node, source_[node].op);
-    }
-    return *copies_[value];
-  }
-
-  Values operands_of(Value value) {
-    Values operands;
-    for (Value operand : source_[value].operands) operands.push_back(get(operand));
-    builder.set_location(source_[value].location);
-    return operands;
-  }
-
-  void add(Value value, Op op) {
-    set(value, clone(builder, source_, value, std::move(op), operands_of(value)));
-  }
-
-  void set(Value value, const Values& results) {
-    std::ranges::copy(results, copies_.begin() + first_result(source_, value));
-  }
-
-  Builder builder;
-
- private:
-  const Function& source_;
-  std::vector<std::optional<Value>> copies_;
-};
-
 // Turns `count` tiles of one group, from the unit `start` on, into a Tiled op.
 class TileBuilder {
  public:
-  TileBuilder(const Function& source, const std::vector<bool>& stored, Outer& outer, TileSize size,
+  TileBuilder(const Function& source, const std::vector<bool>& stored, Copier& outer, TileSize size,
               int64_t start, int64_t count)
       : source_(source),
         stored_(stored),
@@ -160,7 +124,7 @@ class TileBuilder {
 
   const Function& source_;
   const std::vector<bool>& stored_;
-  Outer& outer_;
+  Copier& outer_;
   TileSize size_;
   int64_t start_;
   Tiled op_;
@@ -169,7 +133,7 @@ class TileBuilder {
   HashMap<std::pair<Value, int64_t>, Value> known_;
 };
 
-Values sum_terms(const Function& source, Outer& outer, Value value, Values terms) {
+Values sum_terms(const Function& source, Copier& outer, Value value, Values terms) {
   const Node& node = source[value];
   if (node.is<Dot>()) return {sum({&outer.builder, terms[0]}, {0})};
   for (Value initial : std::span(node.operands).subspan(node.result_count)) {
@@ -180,7 +144,7 @@ Values sum_terms(const Function& source, Outer& outer, Value value, Values terms
 }
 
 // The whole tiles are one op, and what they leave over is another.
-void add_group(const Function& source, const std::vector<bool>& stored, Outer& outer,
+void add_group(const Function& source, const std::vector<bool>& stored, Copier& outer,
                const TileGroup& group, const std::vector<Stage>& exports) {
   const auto add_tiles = [&](TileSize size, int64_t start, int64_t count) {
     TileBuilder tiles(source, stored, outer, size, start, count);
@@ -239,19 +203,17 @@ Region tile_stages(const Region& region) {
   if (groups.empty()) return region;
 
   const std::vector<bool> exported = find_exports(source, groups);
-  Outer outer(source);
+  Copier outer(source);
   for (const TileGroup& group : groups) {
     if (group.size.whole_tiles() == 1) {
-      outer.add(group.stages[0].node, source[group.stages[0].node].op);
+      outer.add(group.stages[0].node);
       continue;
     }
     std::vector<Stage> exports = group.stages;
     std::erase_if(exports, [&](const Stage& stage) { return !exported[stage.node]; });
     add_group(source, stored, outer, group, exports);
   }
-  Values results;
-  for (Value result : source.results) results.push_back(outer.get(result));
-  return std::move(outer.builder).finish(results);
+  return std::move(outer).finish();
 }
 
 // Outer regions go first, since a loop that runs in tiles needs no more inside.

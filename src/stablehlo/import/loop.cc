@@ -1,5 +1,7 @@
 #include "stablehlo/import/loop.h"
+
 #include "base/error.h"
+#include "graph/loop.h"
 
 namespace pronghorn::stablehlo {
 
@@ -8,21 +10,11 @@ Tensors counted_loop(int64_t count, std::span<const Tensor> carried,
   if (count == 0) return {carried.begin(), carried.end()};
   require(count <= INT32_MAX, "it would need a loop of {} steps", count);
   Builder& builder = *carried[0].builder;
-  const Tensor zero = constant(builder, Scalar::of_int(DType::kS32, 0));
-  const Tensors operands = joined(joined({&zero, 1}, carried), invariant);
-  const auto region = [&](auto results_of) {
-    Builder inner;
-    const Tensors parameters = parameters_like(inner, operands);
-    const Tensors results =
-        results_of(parameters[0], std::span<const Tensor>(parameters).subspan(1));
-    return std::move(inner).finish(as_values(results));
+  const auto step = [&](Tensor trip, const graph::Values& state) {
+    return as_values(body(trip, as_tensors(*trip.builder, state)));
   };
-  const graph::While loop = {
-      .condition = region([&](Tensor step, auto) { return Tensors{step < count}; }),
-      .body =
-          region([&](Tensor step, auto state) { return joined({{step + 1}}, body(step, state)); })};
-  const Tensors results = add_tuple(builder, loop, operands, types_of(joined({&zero, 1}, carried)));
-  return {results.begin() + 1, results.end()};
+  return as_tensors(builder, add_loop(builder, as_values(joined(carried, invariant)),
+                                      carried.size(), count, step));
 }
 
 Tensor take(Tensor x, int64_t axis, Tensor index) {
