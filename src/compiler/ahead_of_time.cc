@@ -93,7 +93,7 @@ StandaloneProgram compile_ahead_of_time(std::string_view stablehlo, std::string_
     manifest.outputs.emplace_back(describe(result)).overwritten_input = result.aliased_parameter;
   }
   // What is shipped does not name the folders that it was made in.
-  for (std::string& line : manifest.table.sources->locations) line.erase(0, line.rfind('/') + 1);
+  for (auto& [line, scope] : manifest.table.sources->locations) line.erase(0, line.rfind('/') + 1);
   const std::vector<Bytes> constants = take_constants(manifest);
   return {std::move(module.signature), manifest.table.procedures.back().arena_bytes,
           codegen::compile_standalone(name, lowered.functions, manifest.save(), constants, target)};

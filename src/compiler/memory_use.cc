@@ -42,7 +42,7 @@ std::string largest_values(const runtime::SourceMap& sources) {
   for (int listed = 0; const auto& [value, count] : counts) {
     const auto& [bytes, type, location] = value;
     text += fmt::format("\n  {:>10}  {} at {}", runtime::size_text(bytes), type,
-                        sources.locations[location]);
+                        sources.locations[location].line);
     if (count > 1) text += fmt::format(", {} times", count);
     if (++listed == kValuesListed) break;
   }

@@ -14,6 +14,7 @@
 #include "base/primitive.h"
 #include "base/shape.h"
 #include "base/signature.h"
+#include "base/source_location.h"
 #include "graph/affine_map.h"
 #include "runtime/routine_spec.h"
 
@@ -273,7 +274,7 @@ struct Module {
   // Its parameters and results hold the bytes of the signature's, as row-major arrays.
   Region main;
   Signature signature;
-  std::vector<std::string> locations = {"unknown location"};
+  std::vector<SourceLocation> locations = {{}};
   // Until the sharding stage, in a program of several partitions, whose arrays are whole till then.
   std::shared_ptr<const BoundarySharding> sharding;
 };

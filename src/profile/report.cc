@@ -34,13 +34,15 @@ json describe(const ProgramProfile& program) {
     if (!times[i].lines.empty()) steps.push_back(describe(step, times[i], i < end_of_tiles));
     end_of_tiles = std::max(end_of_tiles, i + 1 + step.steps_in_tiles);
   }
+  json lines = json::array();
+  for (const SourceLocation& location : program.sources().locations) lines.push_back(location.line);
   const std::chrono::duration<double> loaded_at = program.load_time().time_since_epoch();
   return {{"name", program.sources().name},
           {"loaded_at", loaded_at.count()},
           {"runs", program.runs()},
           {"seconds", program.seconds()},
           {"scratch_bytes", program.arena_bytes()},
-          {"locations", program.sources().locations},
+          {"locations", std::move(lines)},
           {"steps", std::move(steps)}};
 }
 

@@ -1,11 +1,12 @@
 #include "profile/xspace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <protozero/pbf_writer.hpp>
+#include <set>
 
 #include "base/hash_map.h"
 
@@ -27,8 +28,8 @@ enum MapField : uint8_t { kKey = 1, kValue };
 // Viewers show the host's plane, and those whose names start like this.
 constexpr std::string_view kPlane = "/device:CUSTOM:0 Pronghorn";
 
-enum Stat : uint8_t { kModule = 1, kSource, kFlops, kBytes };
-constexpr std::array kStatNames = {"hlo_module", "source", "flops", "bytes_accessed"};
+enum Stat : uint8_t { kModule = 1, kSource, kScopes, kFlops, kBytes };
+constexpr std::array kStatNames = {"hlo_module", "source", "scopes", "flops", "bytes_accessed"};
 
 // Protobuf refuses a whole message for one string that is not UTF-8, as a file's name may not be.
 std::string printable(std::string text) {
@@ -49,6 +50,22 @@ std::string printable(std::string text) {
 }
 
 int64_t nanoseconds(Trace::Time::duration time) { return std::chrono::nanoseconds(time).count(); }
+
+using Scopes = std::set<std::string_view>;
+
+// For each step, the scopes of its operations and of the steps that are written out inside it.
+std::vector<Scopes> scopes_of_steps(const SourceMap& sources) {
+  std::vector<Scopes> scopes(sources.steps.size());
+  for (const SourceMap::Step& step : sources.steps) {
+    const auto add = [&](uint32_t location) {
+      const std::string& scope = sources.locations[location].scope;
+      if (!scope.empty()) scopes[step.counter].insert(scope);
+    };
+    add(step.location);
+    std::ranges::for_each(step.fused_locations, add);
+  }
+  return scopes;
+}
 
 class PlaneWriter {
  public:
@@ -93,6 +110,8 @@ class PlaneWriter {
     const SourceMap& sources = *event.sources;
     const SourceMap::Step& step = sources.steps[event.step];
     const std::string name = event.is_whole_program ? sources.name : sources.name_of(step);
+    if (!scopes_.contains(&sources)) scopes_[&sources] = scopes_of_steps(sources);
+    const Scopes& scopes = scopes_[&sources][event.step];
     add_metadata(kEventMetadata, kind->second, name, [&](pbf_writer& metadata) {
       const auto stat = [&](Stat which) {
         pbf_writer message(metadata, kEventStats);
@@ -101,7 +120,10 @@ class PlaneWriter {
       };
       stat(kModule).add_string(kText, printable(sources.name));
       if (step.location != 0) {
-        stat(kSource).add_string(kText, printable(sources.locations[step.location]));
+        stat(kSource).add_string(kText, printable(sources.locations[step.location].line));
+      }
+      if (!scopes.empty()) {
+        stat(kScopes).add_string(kText, printable(fmt::to_string(fmt::join(scopes, "; "))));
       }
       if (step.flops > 0) stat(kFlops).add_int64(kInteger, static_cast<int64_t>(step.flops));
       if (step.bytes > 0) stat(kBytes).add_int64(kInteger, static_cast<int64_t>(step.bytes));
@@ -111,6 +133,7 @@ class PlaneWriter {
   pbf_writer& plane_;
   Trace::Time start_;
   HashMap<std::pair<const SourceMap*, uint32_t>, int64_t> kinds_;
+  HashMap<const SourceMap*, std::vector<Scopes>> scopes_;
 };
 
 }  // namespace

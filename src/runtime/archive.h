@@ -46,9 +46,10 @@ PRONGHORN_FIELDS(CallTable::Pace, event)
 PRONGHORN_FIELDS(CallTable::RoutineCall, spec, operands, results)
 PRONGHORN_FIELDS(CallTable::Site, callee, arguments, step)
 PRONGHORN_FIELDS(CallTable::Procedure, function, step, arena_bytes, constants, guard_pages)
+PRONGHORN_FIELDS(SourceLocation, line, scope)
 PRONGHORN_FIELDS(SourceMap, name, locations, steps, stretches)
-PRONGHORN_FIELDS(SourceMap::Step, label, location, function, flops, bytes, cycles, stored, counter,
-                 times, pauses, steps_in_tiles)
+PRONGHORN_FIELDS(SourceMap::Step, label, location, function, flops, bytes, cycles, stored,
+                 fused_locations, counter, times, pauses, steps_in_tiles)
 PRONGHORN_FIELDS(SourceMap::Stretch, end, step, location)
 
 template <typename Archive>

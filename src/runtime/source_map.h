@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/shape.h"
+#include "base/source_location.h"
 
 namespace pronghorn::runtime {
 
@@ -32,6 +33,7 @@ struct SourceMap {
     double bytes = 0;
     double cycles = 0;  // an estimate
     std::vector<Stored> stored;
+    std::vector<uint32_t> fused_locations;  // of all the operations of a nest
 
     // It runs `times` times for each call that the runtime makes of the step `counter`, which may
     // be itself. That is 0 if it depends on the data.
@@ -54,7 +56,7 @@ struct SourceMap {
   std::string name_of(const Step& step) const;
 
   std::string name;
-  std::vector<std::string> locations = {"unknown location"};  // then as in `/home/me/train.py:12`
+  std::vector<SourceLocation> locations = {{}};
   std::vector<Step> steps;
   std::vector<std::vector<Stretch>> stretches;  // by function, if the observer wanted them
 };

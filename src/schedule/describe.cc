@@ -85,12 +85,20 @@ graph::Location main_location(const Nest& nest) {
   return location;
 }
 
+std::vector<graph::Location> all_locations(const Nest& nest) {
+  std::vector<graph::Location> locations;
+  for (const Nest::Expression& e : nest.expressions) locations.push_back(e.location);
+  std::ranges::sort(locations);
+  return {locations.begin(), std::ranges::unique(locations).begin()};
+}
+
 Description describe_nest(const Nest& nest) {
   std::string label = summary(nest);
   return {.label = nest.axes.empty() ? "scalar" + label : std::move(label),
           .location = main_location(nest),
           .flops = static_cast<double>(flops_per_point(nest)) * static_cast<double>(nest.points()),
-          .bytes = static_cast<double>(bytes_touched(nest))};
+          .bytes = static_cast<double>(bytes_touched(nest)),
+          .fused_locations = all_locations(nest)};
 }
 
 Description describe_product(const runtime::ContractionSpec& spec) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 // Past these a program is refused, so that no later stage overflows an integer or the stack.
@@ -19,5 +20,8 @@ inline constexpr int kMaxNesting = 256;
 inline constexpr int64_t kMaxLeaves = int64_t{1} << 16;
 // In all the calls of functions whose shapes depend on their arguments, each of which is a copy.
 inline constexpr int64_t kMaxRepeatedOperations = int64_t{1} << 20;
+// Of a file's path or a scope, which each location repeats. A longer one is not refused, but loses
+// its start.
+inline constexpr size_t kMaxSourceName = 1024;
 
 }  // namespace pronghorn::stablehlo

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/source_location.h"
 #include "stablehlo/attribute.h"
 #include "stablehlo/type.h"
 
@@ -45,7 +46,7 @@ struct Program {
 
   Operation module;
   std::vector<const Type*> value_types;
-  std::vector<std::string> locations = {"unknown location"};
+  std::vector<SourceLocation> locations = {{}};
 
   // What the tree points to.
   std::deque<Type> types;

@@ -5,15 +5,16 @@
 
 namespace pronghorn::stablehlo::bytecode {
 
-Locations::Locations(const Container& container, std::vector<std::string>& lines)
-    : container_(container), lines_(lines), frames_(container.attributes.size()) {}
+Locations::Locations(const Container& container, std::vector<SourceLocation>& table)
+    : container_(container), table_(table), frames_(container.attributes.size()) {}
 
 uint32_t Locations::resolve(uint64_t attribute) {
   const SourceFrame best = best_frame(attribute, 0);
   if (best.origin == SourceFrame::Origin::kUnknown) return 0;
   const auto [entry, is_new] =
-      line_indices_.try_emplace({best.file.data(), best.line}, lines_.size());
-  if (is_new) lines_.push_back(fmt::format("{}:{}", best.file, best.line));
+      indices_.try_emplace({best.file.data(), best.line, best.scope}, table_.size());
+  if (is_new)
+    table_.push_back({fmt::format("{}:{}", best.file, best.line), std::string(best.scope)});
   return entry->second;
 }
 
@@ -39,25 +40,29 @@ SourceFrame Locations::decode(Cursor cursor, int depth) {
     case BuiltinAttribute::kCallSiteLocation: return best_of(2);  // callee, then caller
     case BuiltinAttribute::kFusedLocation:
     case BuiltinAttribute::kAnnotatedFusedLocation: return best_of(cursor.count());
-    case BuiltinAttribute::kNamedLocation: cursor.varint(); return best_of(1);
+    case BuiltinAttribute::kNamedLocation: {
+      SourceFrame named = SourceFrame::named(text(cursor.varint()));
+      named.consider(best_of(1));
+      return named;
+    }
     case BuiltinAttribute::kPointLocation: {
-      const uint64_t file = cursor.varint();
-      return frame(file, cursor.varint());
+      const std::string_view file = text(cursor.varint());
+      return SourceFrame::at(file, static_cast<int64_t>(cursor.varint()));
     }
     case BuiltinAttribute::kRangeLocation: {
-      const uint64_t file = cursor.varint();
-      return frame(file, cursor.count() > 0 ? cursor.varint() : 0);
+      const std::string_view file = text(cursor.varint());
+      return SourceFrame::at(file, cursor.count() > 0 ? static_cast<int64_t>(cursor.varint()) : 0);
     }
     default: return {};
   }
 }
 
-SourceFrame Locations::frame(uint64_t file_attribute, uint64_t line) const {
-  Cursor cursor(lookup(container_.attributes, file_attribute).bytes);
+std::string_view Locations::text(uint64_t attribute) const {
+  Cursor cursor(lookup(container_.attributes, attribute).bytes);
   if (static_cast<BuiltinAttribute>(cursor.varint()) != BuiltinAttribute::kString) {
-    malformed("a location's file name is not a string");
+    malformed("a location's name or file is not a string");
   }
-  return SourceFrame::at(lookup(container_.strings, cursor.varint()), static_cast<int64_t>(line));
+  return lookup(container_.strings, cursor.varint());
 }
 
 }  // namespace pronghorn::stablehlo::bytecode

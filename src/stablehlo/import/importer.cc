@@ -24,7 +24,7 @@ Importer::Importer(const Program& program, ShardingReader& shardings)
     if (op.name != "stablehlo.func") continue;
     const std::string_view name = op.attributes.text("sym_name");
     require(functions_.try_emplace(name, Function{&op}).second,
-            "function '{}' is defined again at {}", name, program.locations[op.location]);
+            "function '{}' is defined again at {}", name, program.locations[op.location].line);
   }
 }
 

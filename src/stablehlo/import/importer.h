@@ -30,7 +30,7 @@ class Importer {
   // The arrays of `values`, with tuples flattened.
   Leaves leaves(ValueRange values) const;
   // The user's line for the operation being lowered, or else for the nearest one around it.
-  const std::string& location() const { return program_.locations[location_]; }
+  const std::string& location() const { return program_.locations[location_].line; }
 
   const Operation& definition(std::string_view function) const;
   // One copy, however many constants share these elements.

@@ -48,10 +48,9 @@ SourceFrame Locations::best_frame() {
         best.consider(alias->second);
       }
     } else if (scanner_.peek() == '"') {
-      const std::string_view file = scanner_.quoted();
-      if (scanner_.accept(":") && scanner_.peeks_digit()) {
-        best.consider(SourceFrame::at(file, scanner_.integer()));
-      }
+      const std::string_view name = scanner_.quoted();
+      const bool is_file = scanner_.accept(":") && scanner_.peeks_digit();
+      best.consider(is_file ? SourceFrame::at(name, scanner_.integer()) : SourceFrame::named(name));
     } else {
       scanner_.skip();
     }
@@ -61,7 +60,7 @@ SourceFrame Locations::best_frame() {
 
 void Locations::resolve(std::string_view text, Program& program) {
   LineCounter lines(text);
-  HashMap<std::pair<std::string_view, int64_t>, uint32_t> known;
+  HashMap<std::tuple<std::string_view, int64_t, std::string_view>, uint32_t> known;
   std::vector<uint32_t> locations = {0};
   for (const Site& site : std::span(sites_).subspan(1)) {
     SourceFrame frame;
@@ -71,12 +70,15 @@ void Locations::resolve(std::string_view text, Program& program) {
     }
     const auto next = static_cast<uint32_t>(program.locations.size());
     if (frame.origin == SourceFrame::Origin::kUnknown) {
-      program.locations.push_back(lines.place(site.start));
+      program.locations.push_back({lines.place(site.start)});
       locations.push_back(next);
       continue;
     }
-    const auto [entry, is_new] = known.try_emplace({frame.file, frame.line}, next);
-    if (is_new) program.locations.push_back(fmt::format("{}:{}", unescape(frame.file), frame.line));
+    const auto [entry, is_new] = known.try_emplace({frame.file, frame.line, frame.scope}, next);
+    if (is_new) {
+      program.locations.push_back(
+          {fmt::format("{}:{}", unescape(frame.file), frame.line), unescape(frame.scope)});
+    }
     locations.push_back(entry->second);
   }
   renumber(program.module, locations);

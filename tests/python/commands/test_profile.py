@@ -132,6 +132,19 @@ def test_jax_traces_show_programs_and_kernels(tmp_path):
         assert kernels[0]["ts"] < outermost["ts"] + outermost["dur"]
 
 
+def test_jax_traces_show_named_scopes(tmp_path):
+    @jax.named_scope("outer")
+    def steps(x):
+        body = jax.named_scope("inn\u00e9r")(lambda x: jnp.sin(x) + 1)
+        return jax.lax.while_loop(lambda x: x[0] < 1.9, body, x)
+
+    function, x = jax.jit(steps), jnp.ones(3)
+    with jax.profiler.trace(tmp_path):
+        function(x)
+    (path,) = tmp_path.rglob("*.xplane.pb")
+    assert "jit(steps)/outer/while/body/inn\u00e9r".encode() in path.read_bytes()
+
+
 def test_perf_is_told_names_and_lines(run_script):
     source = f"""
         import os, sys, jax, numpy

@@ -45,7 +45,22 @@ TEST(Reader, ReadsTheSignature) {
 TEST(Reader, LocatesNodesInTheUsersFile) {
   const Module module = read_module(test_program("upsample"));
   const Node dot = find_all<Dot>(*module.main).at(0);
-  EXPECT_NE(module.locations.at(dot.location).find("write_programs.py:"), std::string::npos);
+  EXPECT_NE(module.locations.at(dot.location).line.find("write_programs.py:"), std::string::npos);
+}
+
+TEST(Reader, KeepsTheScopeOfANamedOperation) {
+  const auto location_of = [](const std::string& name) {
+    const Module module = read_module(R"(func.func @main(%x: tensor<f32>) -> tensor<f32> {
+      %y = stablehlo.sine %x : tensor<f32> loc(")" +
+                                      name + R"("("f"("a/b.py":3:1)))
+      return %y : tensor<f32>
+    })");
+    return module.locations.at(find_all<Elementwise>(*module.main).at(0).location);
+  };
+  EXPECT_EQ(location_of("jit(f)/layer/sin").line, "a/b.py:3");
+  EXPECT_EQ(location_of("jit(f)/layer/sin").scope, "jit(f)/layer");
+  EXPECT_EQ(location_of("sin").scope, "");
+  EXPECT_EQ(location_of(std::string(5000, 'x') + "/layer/sin").scope, "/layer");
 }
 
 TEST(Reader, RecognisesCumulativeSums) {
