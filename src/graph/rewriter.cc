@@ -58,6 +58,7 @@ Region Rewriter::run(const Region& region) {
   bool regions_changed = false;
   for (const Node& node : source.nodes) {
     if (node.is<Elementwise>() || node.is<View>()) continue;
+    if (const auto* loop = node.get_if<While>()) loop_bodies_.insert(loop->body.get());
     for (const Region& inner : regions(node.op)) regions_changed |= run(inner) != inner;
   }
   if (!enter(source) && !regions_changed) return done_[region] = region;

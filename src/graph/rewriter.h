@@ -43,8 +43,12 @@ class Rewriter {
   virtual Values rewrite(Builder& builder, const Function& source, Value value, Op op,
                          Values operands) = 0;
 
+  // Of a function that is being rewritten.
+  bool is_loop_body(const Function& source) const { return loop_bodies_.contains(&source); }
+
  private:
   HashMap<Region, Region> done_;
+  HashSet<const Function*> loop_bodies_;
 };
 
 }  // namespace pronghorn::graph

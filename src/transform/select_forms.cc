@@ -14,6 +14,21 @@ namespace {
 using namespace graph;
 using enum Primitive;
 
+// For each value of a loop's body, the longest chain of operations that leads to it from the floats
+// of the state, or 0 if none does.
+std::vector<int> distances_from_state(const Function& body) {
+  std::vector<int> distances(body.size());
+  for (Value state : std::span(body.parameters).first(body.results.size()))
+    distances[state] = is_float(body.type(state).dtype) ? 1 : 0;
+  for (Value value = 0; value < body.size(); ++value) {
+    for (Value operand : body[value].operands) {
+      if (distances[operand] > 0)
+        distances[value] = std::max(distances[value], distances[operand] + 1);
+    }
+  }
+  return distances;
+}
+
 class Selector : public Rewriter {
  public:
   explicit Selector(bool optimises) : optimises_(optimises) {}
@@ -21,6 +36,8 @@ class Selector : public Rewriter {
  private:
   bool enter(const Function& source) override {
     uses_ = count_uses(source);
+    distances_ =
+        is_loop_body(source) ? distances_from_state(source) : std::vector<int>(source.size());
     // A combiner stays as it is, since its shape tells the scheduler what it is.
     return source.size() > 3 || std::ranges::any_of(source.nodes, [](const Node& node) {
              return node.is<Dot>() || node.is<Cumulative>();
@@ -60,8 +77,11 @@ class Selector : public Rewriter {
       if (node.is(kAdd) && is_private(0) && is_private(1)) {
         if (const auto joined = add_disjoint_pieces(operand(0), operand(1))) return {*joined};
       }
-      for (size_t i = 2; is_float(node.type.dtype) && i-- > 0;) {
-        if (!is_private(i) || !builder.node(operands[i]).is(kMul)) continue;
+      // The product that is ready last is fused, since the next trip waits for it.
+      const size_t later = distances_[node.operands[0]] > distances_[node.operands[1]] ? 0 : 1;
+      for (size_t i : {later, 1 - later}) {
+        if (!is_float(node.type.dtype) || !is_private(i) || !builder.node(operands[i]).is(kMul))
+          continue;
         const Values factors = builder.node(operands[i]).operands;
         const Tensor scale{&builder, factors[1]};
         const bool subtracts = node.is(kSub);
@@ -85,6 +105,7 @@ class Selector : public Rewriter {
 
   bool optimises_;
   std::vector<uint32_t> uses_;
+  std::vector<int> distances_;
 };
 
 }  // namespace
