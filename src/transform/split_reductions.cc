@@ -11,8 +11,7 @@ namespace {
 
 using namespace graph;
 
-// In elements: the least worth splitting, and a chunk that fits the first cache.
-constexpr int64_t kLongReduction = 32768;
+// In elements, a chunk that fits the first cache.
 constexpr int64_t kChunk = 4096;
 // Long rows are split into about this many chunks for threads, but each chunk's results must be
 // written and read again.

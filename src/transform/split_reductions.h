@@ -4,6 +4,9 @@
 
 namespace pronghorn::transform {
 
+// In elements, the least that is worth splitting whatever its terms cost.
+inline constexpr int64_t kLongReduction = 32768;
+
 // Takes long reductions and combining scatters in two stages, with chunks that depend on shape
 // alone. Threads share the chunks, column sums walk memory in a few streams, and rounding errors
 // grow more slowly.

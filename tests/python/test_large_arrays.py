@@ -42,6 +42,25 @@ def test_transposes_of_rows_a_power_of_two_apart(shape):
     check(lambda xp, x: x.T, whole(*shape))
 
 
+@pytest.mark.parametrize("shape", [(1500,), (5003,), (32767,), (61, 103)])
+def test_costly_terms_reduced_to_one_number(shape):
+    def statistics(xp, x):
+        for divisor in (7, 11, 13, 17, 19, 23):
+            x = x * 5 % divisor + x // divisor
+        return xp.sum(x, initial=3), x.max(), x.argmax(), (x * x).sum(), x
+
+    check(statistics, whole(*shape, dtype=np.int32))
+
+
+def test_a_costly_formula_read_whole_by_a_short_reduction():
+    def total(xp, table, rows):
+        for divisor in (7, 11, 13, 17):
+            table = table * 5 % divisor
+        return table.reshape(-1)[rows].sum()
+
+    check(total, whole(300, 301, dtype=np.int32), whole(100, dtype=np.int32))
+
+
 def centre(xp, x):
     shifted = x - x.max(1, keepdims=True)
     weights = shifted.sum(1, keepdims=True) % 7

@@ -6,6 +6,7 @@
 #include "base/hash_map.h"
 #include "schedule/dag.h"
 #include "schedule/stored_values.h"
+#include "transform/split_reductions.h"
 
 namespace pronghorn::schedule {
 namespace {
@@ -18,6 +19,11 @@ constexpr Task kNoTask = ~Task{0};
 constexpr int64_t kTileBytes = 32 << 10;
 // In points. A group with less work is not worth threads, and its values stay in cache anyway.
 constexpr int64_t kMinGroupPoints = 100'000;
+// From this much arithmetic, about 10 microseconds, a sum is tiled just to share it between
+// threads. A logistic likelihood of 5,003 terms then takes 15 us for 24 (Zen 3).
+constexpr int64_t kMinSummedArithmetic = 15'000;
+// Cheaper terms wait for memory, and moving them between cores' caches loses up to threefold.
+constexpr int64_t kMinArithmeticPerTerm = 4;
 // What is left over after the last whole tile needs code of its own.
 constexpr int64_t kMinPointsForLeftover = 1'000'000;
 // A formula of this many instructions takes as long as a point's loads and stores.
@@ -304,6 +310,14 @@ class Grouper {
     return 16 * reused_bytes >= fresh_bytes;
   }
 
+  // Whether it makes one number, which one thread would do alone. Longer ones are split later.
+  bool is_serial(Task task) const {
+    const Value node = tasks_[task].node;
+    return tasks_[task].rule && function_[node].is<Reduce>() &&
+           function_.type(result_of(node, 0)).size() == 1 &&
+           loop_type(node).size() < transform::kLongReduction;
+  }
+
   TileSize choose_size(Task leader, const std::vector<Task>& members) {
     int64_t points = 0;
     int64_t arithmetic = 0;  // in points that would take as long
@@ -316,16 +330,19 @@ class Grouper {
       most_points = std::max(most_points, type.size());
       most_bytes = std::max(most_bytes, type.bytes());
     }
-    if (std::max(points, arithmetic) < kMinGroupPoints || !has_several_nests(leader, members) ||
-        !reuses_data(members))
+    const bool gains_threads =
+        arithmetic >= std::max(kMinSummedArithmetic, kMinArithmeticPerTerm * most_points) &&
+        std::ranges::any_of(members, [&](Task task) { return is_serial(task); });
+    if (!gains_threads && (std::max(points, arithmetic) < kMinGroupPoints ||
+                           !has_several_nests(leader, members) || !reuses_data(members)))
       return {};
     const int64_t extent = tasks_[leader].extent;
     const int64_t by_arithmetic =
         std::min(arithmetic / kMinTileArithmetic, most_points / kMinStagePoints);
     const int64_t most =
         std::min(tasks_[leader].max_count, std::max(most_points / kMinTilePoints, by_arithmetic));
-    const TileSize size =
-        choose_tile_size(extent, most_bytes / kTileBytes, most, points >= kMinPointsForLeftover);
+    const TileSize size = choose_tile_size(extent, most_bytes / kTileBytes, most,
+                                           gains_threads || points >= kMinPointsForLeftover);
     return size.whole_tiles() < 7 && size.whole_tiles() % 2 != 0 ? TileSize() : size;
   }
 

@@ -16,8 +16,8 @@ namespace {
 
 using namespace graph;
 
-// In elements over all nodes: a function with fewer has no group worth tiling.
-constexpr int64_t kMinElements = 100'000;
+// In elements over all nodes, each times its cost: a function with less has no group worth tiling.
+constexpr int64_t kMinWork = 100'000;
 
 // A tile with a larger value is cut again along another axis, as attention over few sequences is.
 constexpr int64_t kMaxTileBytes = 1 << 20;
@@ -195,9 +195,12 @@ std::vector<bool> find_exports(const Function& function, const std::vector<TileG
 
 Region tile_stages(const Region& region) {
   const Function& source = *region;
-  int64_t elements = 0;
-  for (const Node& node : source.nodes) elements += std::min(node.type.size(), kMinElements);
-  if (elements < kMinElements) return region;
+  int64_t work = 0;
+  for (const Node& node : source.nodes) {
+    const int cost = node.is<Elementwise>() ? info(node.as<Elementwise>().primitive).cost : 1;
+    work += std::min(node.type.size(), kMinWork) * std::max(cost, 1);
+  }
+  if (work < kMinWork) return region;
   const std::vector<bool> stored = choose_stored_values(source);
   const std::vector<TileGroup> groups = choose_tile_groups(source, stored);
   if (groups.empty()) return region;

@@ -54,6 +54,20 @@ TEST_F(Scheduler, APrimeNumberOfRowsIsTiledWithNoCopyOfTheResult) {
   EXPECT_LT(scratch_bytes(*main), 128 << 10);
 }
 
+TEST_F(Scheduler, AShortSumOfCostlyTermsIsSharedOutInTiles) {
+  const auto main = plan({sum(apply(kLog1p, apply(kExp, parameter({5003}))), {0})});
+  EXPECT_TRUE(std::ranges::any_of(main->body, [](const Step& step) {
+    return std::holds_alternative<RunProcedure>(step.action) &&
+           std::get<RunProcedure>(step.action).tiles > 1;
+  }));
+}
+
+TEST_F(Scheduler, AFormulaOfManySharedStepsIsOneNest) {
+  Tensor x = parameter({1000});
+  for (int step = 0; step < 20; ++step) x = (x + 1) * (x - 2);
+  EXPECT_EQ(scratch_bytes(*plan({x})), 0);
+}
+
 TEST_F(Scheduler, AttentionNeverStoresAllItsScores) {
   const Dims heads = {4, 2048, 64};
   const Tensor scores = dot(parameter(heads), parameter(heads), {{0}, {0}, {2}, {2}}, DType::kF32);
