@@ -4,6 +4,7 @@
 
 #include "graph/rewriter.h"
 #include "transform/capture.h"
+#include "transform/counted_loop.h"
 #include "transform/products.h"
 
 namespace pronghorn::transform {
@@ -39,15 +40,44 @@ Mask live_values(const Function& function, const Values& roots) {
   return live;
 }
 
+// Whether it calls code of the user's. That may keep state without saying so, and XLA would call it
+// on every trip.
+bool calls_user(const Op& op, HashSet<const Function*>& seen) {
+  if (const auto* library = std::get_if<Library>(&op)) {
+    const auto* foreign = std::get_if<runtime::ForeignSpec>(library->spec.get());
+    return foreign != nullptr && !foreign->target.starts_with("lapack_");
+  }
+  return std::ranges::any_of(regions(op), [&](const Region& region) {
+    return seen.insert(region.get()).second &&
+           std::ranges::any_of(region->nodes,
+                               [&](const Node& node) { return calls_user(node.op, seen); });
+  });
+}
+
+// Whether it takes a column of a matrix, so often that each element is read several times.
+bool rereads_columns(const Function& function, const Node& node, int64_t trips) {
+  // Shorter columns and rows share their cache lines, and a larger copy would show in the peak.
+  constexpr int64_t kLeastExtent = 16;
+  constexpr int64_t kMostBytes = 64 << 20;
+  const ArrayType& matrix = function.type(node.operands[0]);
+  return matrix.rank() == 2 && node.as<Gather>().starts.axes == Dims{1} &&
+         node.type.shape == Dims{matrix.shape[0], 1} && node.as<Gather>().map.axes[0] == 0 &&
+         std::ranges::min(matrix.shape) >= kLeastExtent && matrix.bytes() <= kMostBytes &&
+         trips >= 2 * matrix.shape[1];
+}
+
 // Rebuilds the live part of one region of a Capture, leaving outside what can be computed there.
 class RegionCopier {
  public:
-  RegionCopier(Builder& outer, Capture& capture, size_t region, const Function& source, bool hoists)
+  // `trips` is how often a loop's region is known to run.
+  RegionCopier(Builder& outer, Capture& capture, size_t region, const Function& source, bool hoists,
+               int64_t trips = 0)
       : outer_(outer),
         capture_(capture),
         region_(region),
         source_(source),
         hoists_(hoists),
+        trips_(trips),
         places_(source.size()) {}
 
   void bind_outside(size_t parameter, Value value) {
@@ -65,8 +95,8 @@ class RegionCopier {
       Builder& builder = hoisted ? outer_ : capture_.inner(region_);
       builder.set_location(node.location);
       Values made;
-      if (const auto product = hoisted ? std::nullopt : multiply_by_prepared(value)) {
-        made = {*product};
+      if (const auto result = hoisted ? std::nullopt : with_prepared_operand(value)) {
+        made = {*result};
       } else {
         Values operands;
         for (Value operand : node.operands) {
@@ -93,18 +123,24 @@ class RegionCopier {
     return place.is_outside ? capture_.import(region_, place.value) : place.value;
   }
 
-  // The loop may run no times, so nothing that could fail or never end is moved out.
   bool is_hoisted(const Node& node) const {
-    if (!hoists_ || node.is<While>() || node.is<Case>() || node.is<Call>() || node.is<Library>() ||
-        (node.is<Barrier>() && !node.as<Barrier>().copies)) {
-      return false;
-    }
-    return std::ranges::all_of(node.operands,
-                               [&](Value operand) { return places_[operand].is_outside; });
+    const auto is_outside = [&](Value operand) { return places_[operand].is_outside; };
+    if (!hoists_ || !std::ranges::all_of(node.operands, is_outside)) return false;
+    if (const auto* barrier = node.get_if<Barrier>()) return barrier->copies;
+    if (!node.is<While>() && !node.is<Case>() && !node.is<Call>() && !node.is<Library>())
+      return true;
+    // These could fail or never end, so they leave only a loop that is sure to run them.
+    HashSet<const Function*> seen;
+    return trips_ > 0 && !has_effects(node.op) && !calls_user(node.op, seen);
   }
 
-  std::optional<Value> multiply_by_prepared(Value value) {
+  // The node, if it gains from having a fixed operand rearranged before the loop.
+  std::optional<Value> with_prepared_operand(Value value) {
     const Node& node = source_[value];
+    if (node.is<Gather>() && places_[node.operands[0]].is_outside &&
+        rereads_columns(source_, node, trips_)) {
+      return gather_from_transposed(node);
+    }
     if (!hoists_ || !node.is<Dot>()) return std::nullopt;
     const size_t side = places_[node.operands[1]].is_outside ? 1 : 0;
     const Place fixed = places_[node.operands[side]];
@@ -117,15 +153,27 @@ class RegionCopier {
     return product.multiply(other, {&inner, capture_.import(region_, product.panels())});
   }
 
-  // Importing the transposed view is what stores it.
+  // Importing the view is what stores it.
+  Value transposed_inside(Value matrix) {
+    return capture_.import(region_, transpose({&outer_, places_[matrix].value}, {1, 0}));
+  }
+
   Value multiply_by_transposed(const Node& node, size_t side) {
     Dot axes = node.as<Dot>();
     int64_t& summed = (side == 0 ? axes.lhs_contracting : axes.rhs_contracting)[0];
     summed = 1 - summed;
     Values operands(2, inside(node.operands[1 - side]));
-    operands[side] =
-        capture_.import(region_, transpose({&outer_, places_[node.operands[side]].value}, {1, 0}));
+    operands[side] = transposed_inside(node.operands[side]);
     return capture_.inner(region_).add(axes, operands, node.type);
+  }
+
+  Value gather_from_transposed(const Node& node) {
+    Gather gather = node.as<Gather>();
+    std::ranges::reverse(gather.map.offsets);
+    for (int64_t& axis : gather.map.axes) axis = axis == AffineMap::kBroadcast ? axis : 1 - axis;
+    gather.starts.axes = {0};
+    const Value matrix = transposed_inside(node.operands[0]);
+    return capture_.inner(region_).add(gather, {matrix, inside(node.operands[1])}, node.type);
   }
 
   Builder& outer_;
@@ -133,6 +181,7 @@ class RegionCopier {
   size_t region_;
   const Function& source_;
   bool hoists_;
+  int64_t trips_;
   std::vector<Place> places_;
 };
 
@@ -170,7 +219,8 @@ Values simplify_while(Builder& builder, const While& loop, const Values& operand
   const Location location = builder.location();
   Capture capture(builder, 2, true);
   RegionCopier new_condition(builder, capture, 0, condition, true);
-  RegionCopier new_body(builder, capture, 1, body, true);
+  const std::optional<CountedLoop> count = as_counted(builder, loop, operands);
+  RegionCopier new_body(builder, capture, 1, body, true, count ? count->trips : 0);
   Dims carried;
   Values next;
   for (size_t i = 0; i < operands.size(); ++i) {
