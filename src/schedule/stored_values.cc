@@ -17,6 +17,8 @@ constexpr int64_t kMaxInlinedCost = 600;
 constexpr int64_t kMaxRepeatedCost = 5;
 // Below this, a trip through memory is as quick as an instruction and quicker to compile.
 constexpr int64_t kSmallBytes = 4096;
+// A further load in this many evaluations takes about a microsecond.
+constexpr int64_t kManyEvaluations = 32768;
 // A reshape repeats its index in that of each axis of its operand, so a chain grows exponentially.
 constexpr int64_t kMaxIndexCopies = 1024;
 // In instructions, of a vector whose lanes are loaded one by one; and the shortest row that is not.
@@ -259,9 +261,14 @@ class Chooser {
       evaluations += place.evaluations;
       copies += place.copies;
     }
-    const bool repeats_work = evaluations > function_.type(value).size();
+    const ArrayType& type = function_.type(value);
+    const bool repeats_work = evaluations > type.size();
     const bool repeats_code = (copies - 1) * estimates_[value].cost > 48;
-    return (repeats_work || repeats_code) && !is_cheap(value);
+    // However small it is, a loop that waits for loads should not take two for it.
+    const bool repeats_loads = evaluations >= kManyEvaluations && evaluations >= 16 * type.size() &&
+                               type.size() > 1 &&
+                               estimates_[value].bytes_read > byte_width(type.dtype);
+    return repeats_loads || ((repeats_work || repeats_code) && !is_cheap(value));
   }
 
   void want(Value value, const Places& places) {
