@@ -175,3 +175,65 @@ def test_independent_loops_with_work_between_and_after_them():
     xs = rng.integers(0, 99, (2000, 12), dtype=np.int32)
     # Outside jit each scan is a program of its own.
     jax.tree.map(np.testing.assert_array_equal, jax.jit(program)(xs), program(jnp.array(xs)))
+
+
+@pytest.mark.parametrize("lanes", [32, 37])
+def test_lanes_that_share_part_of_their_state(lanes):
+    def step(state, xp=jnp):
+        own, shared = state
+        shared = (shared * 3 + 1) % 11
+        return (own + xp.roll(own, -1, -1) + shared) % 101, shared
+
+    state = rng.integers(0, 99, (lanes, 301), np.int32), rng.integers(0, 9, 301, np.int32)
+    actual = lax.fori_loop(0, 21, lambda _, state: step(state), state)
+    for _ in range(21):
+        state = step(state, np)
+    jax.tree.map(np.testing.assert_array_equal, actual, state)
+
+
+def test_columns_that_are_read_again_and_again():
+    matrix, columns = rng.integers(0, 99, (70, 19), np.int32), rng.integers(-3, 25, 90, np.int32)
+
+    def total(matrix):
+        def step(sums, j):
+            column = lax.dynamic_index_in_dim(matrix, j, 1, False, allow_negative_indices=False)
+            return sums * 3 % 97 + column, None
+
+        return lax.scan(step, jnp.zeros(70, np.int32), columns)[0]
+
+    expected = np.zeros(70, np.int32)
+    for j in columns.clip(0, 18):
+        expected = expected * 3 % 97 + matrix[:, j]
+    np.testing.assert_array_equal(jax.jit(total)(matrix), expected)
+
+
+def test_searches_and_sorts_that_no_trip_changes():
+    def iterate(xp, values, grid, points):
+        return (
+            values[xp.searchsorted(xp.sort(grid), points) % 300] + xp.argsort(grid, stable=True)
+        ) % 89
+
+    values, grid, points = rng.integers(0, 99, (3, 300), np.int32)
+    loop = jax.jit(lambda v, *rest: lax.fori_loop(0, 20, lambda _, v: iterate(jnp, v, *rest), v))
+    actual = loop(values, grid, points)
+    for _ in range(20):
+        values = iterate(np, values, grid, points)
+    np.testing.assert_array_equal(actual, values)
+
+
+def test_an_endless_loop_stays_inside_one_that_does_not_run():
+    def outer(trips, x):
+        endless = lambda _, y: y + lax.while_loop(lambda z: z > 0, lambda z: z + 1, x)  # noqa: E731
+        return lax.fori_loop(0, trips, endless, x)
+
+    assert jax.jit(outer)(0, 1.0) == 1
+
+
+def test_a_pure_callback_is_called_on_every_trip():
+    numbers = iter(range(100))
+    result = jax.ShapeDtypeStruct((), np.int32)
+
+    def step(total, _):
+        return total + jax.pure_callback(lambda: np.int32(next(numbers)), result), None
+
+    assert lax.scan(step, np.int32(0), length=50)[0] == sum(range(50))

@@ -215,6 +215,55 @@ bool is_worth_padding(const While& loop, int64_t state_bytes) {
   return trips * loop.body->size() * static_cast<double>(state_bytes) >= kWorkPerCopy * copied;
 }
 
+// What has no lanes is repeated in every tile, so it must be small, or a small part of the whole.
+bool repeats_little(const Function& body, const Dims& axes, int64_t tiles) {
+  constexpr double kMostShare = 0.5;
+  const auto is_small = [&](Value result) {
+    return axes[result] != kWhole || body.type(result).size() < 2 * kMinLanes;
+  };
+  if (std::ranges::all_of(body.results, is_small)) return true;
+  double repeated = 0;
+  double divided = 0;
+  for (Value value = 0; value < body.size(); ++value) {
+    const Node& node = body[value];
+    if (is_tuple(node.op) || is_index_map(node)) continue;
+    // Whatever comes out of a product, a reduction or a routine may have taken any time.
+    if (axes[value] == kWhole && (node.is<Dot>() || node.is<Result>()) && node.type.size() > 1)
+      return false;
+    (axes[value] == kWhole ? repeated : divided) += static_cast<double>(node.type.size());
+  }
+  return repeated * static_cast<double>(tiles) <= kMostShare * divided;
+}
+
+// Along some axis of the carried value `state`.
+std::optional<LoopTiling> tile_along(const While& loop, AxisClasses& classes, Value state) {
+  const Function& body = *loop.body;
+  for (int64_t axis = 0; axis < body.type(state).rank(); ++axis) {
+    const size_t lanes = classes.find(body, state, axis);
+    const int64_t extent = classes.extent(lanes);
+    const int64_t rows = body.type(state).shape[axis];
+    const bool has_long_rows = classes.has_long_rows(lanes);
+    int64_t most = has_long_rows ? std::min(rows, body.type(state).size() / (4 * kMinLanes))
+                                 : rows / kMinLanes;
+    if (classes.has_products()) {
+      most = std::min(
+          most, std::max(rows / kWantedProductRows, std::min<int64_t>(rows / kMinProductRows, 2)));
+    }
+    const int64_t bytes = body.type(state).bytes();
+    const TileSize size =
+        choose_tile_size(extent, bytes / kTileBytes, most, is_worth_padding(loop, bytes));
+    auto axes = size.whole_tiles() > 1 ? classes.members(lanes) : std::nullopt;
+    if (!axes) continue;
+    LoopTiling tiling{size, {}, *std::move(axes)};
+    // One more unit in each tile takes in the leftover without making an odd tile.
+    if (size.leftover() != 0) tiling.size.units = ceil_div(extent, size.whole_tiles());
+    for (Value parameter : body.parameters)
+      tiling.operand_axes.push_back(tiling.axes[&body][parameter]);
+    if (repeats_little(body, tiling.axes[&body], size.whole_tiles())) return tiling;
+  }
+  return std::nullopt;
+}
+
 class Slicer {
  public:
   explicit Slicer(const LoopTiling& tiling) : tiling_(tiling) {}
@@ -256,44 +305,20 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
   const auto* loop = function[value].get_if<While>();
   if (loop == nullptr || has_effects(*loop) || loop->body->results.empty()) return std::nullopt;
   const Function& body = *loop->body;
-  // Every array that the loop changes must have the axis, so the smallest offers the fewest.
-  std::optional<Value> state;
-  for (Value carried : std::span(body.parameters).first(body.results.size())) {
-    const ArrayType& type = body.type(carried);
-    if (type.size() >= 2 * kMinLanes && (!state || type.size() < body.type(*state).size()))
-      state = carried;
-  }
-  if (!state) return std::nullopt;
-
+  Values states(body.parameters.begin(), body.parameters.begin() + body.results.size());
+  const auto size = [&](Value state) { return body.type(state).size(); };
+  states.erase(
+      std::ranges::remove_if(states, [&](Value state) { return size(state) < 2 * kMinLanes; })
+          .begin(),
+      states.end());
+  if (states.empty()) return std::nullopt;
+  // The smallest offers the fewest axes, unless all lanes share it.
+  std::ranges::stable_sort(states, {}, size);
   AxisClasses classes(*loop);
-  for (int64_t axis = 0; axis < body.type(*state).rank(); ++axis) {
-    const size_t lanes = classes.find(body, *state, axis);
-    const int64_t extent = classes.extent(lanes);
-    const int64_t rows = body.type(*state).shape[axis];
-    const bool has_long_rows = classes.has_long_rows(lanes);
-    int64_t most = has_long_rows ? std::min(rows, body.type(*state).size() / (4 * kMinLanes))
-                                 : rows / kMinLanes;
-    if (classes.has_products()) {
-      most = std::min(
-          most, std::max(rows / kWantedProductRows, std::min<int64_t>(rows / kMinProductRows, 2)));
-    }
-    const int64_t bytes = body.type(*state).bytes();
-    const TileSize size =
-        choose_tile_size(extent, bytes / kTileBytes, most, is_worth_padding(*loop, bytes));
-    auto axes = size.whole_tiles() > 1 ? classes.members(lanes) : std::nullopt;
-    if (!axes) continue;
-    LoopTiling tiling{size, {}, *std::move(axes)};
-    // One more unit in each tile takes in the leftover without making an odd tile.
-    if (size.leftover() != 0) tiling.size.units = ceil_div(extent, size.whole_tiles());
-    for (Value parameter : body.parameters)
-      tiling.operand_axes.push_back(tiling.axes[&body][parameter]);
-    // What has no lanes is repeated in every tile, so it must be small.
-    const bool repeats_little = std::ranges::all_of(body.results, [&](Value result) {
-      return tiling.axes[&body][result] != kWhole || body.type(result).size() < 2 * kMinLanes;
-    });
-    if (repeats_little) return tiling;
-  }
-  return std::nullopt;
+  if (auto tiling = tile_along(*loop, classes, states[0])) return tiling;
+  const auto* next = std::ranges::find_if(
+      states, [&](Value state) { return size(state) >= kMinLanes * size(states[0]); });
+  return next == states.end() ? std::nullopt : tile_along(*loop, classes, *next);
 }
 
 Values add_tiled_loop(Builder& builder, const Function& source, Value value,
