@@ -31,7 +31,7 @@ std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y, bool has_fma) {
     case kLog: return log(x);
     case kLog2: return log2(x);
     case kLog1p: return log1p(x);
-    case kPow: return is_f32(x) ? std::optional(pow_f32(x, y)) : std::nullopt;
+    case kPow: return is_f32(x) ? pow_f32(x, y) : pow_f64(x, y);
     case kSin: return sin(x);
     case kCos: return cos(x);
     case kTan: return is_f32(x) ? std::nullopt : std::optional(tan(x));

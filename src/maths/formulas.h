@@ -26,6 +26,7 @@ Tensor asinh(Tensor x);
 Tensor acosh(Tensor x);
 Tensor atanh(Tensor x);
 Tensor pow_f32(Tensor x, Tensor y);
+Tensor pow_f64(Tensor x, Tensor y);
 
 // periodic.cc
 Tensor sin(Tensor x);

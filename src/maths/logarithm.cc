@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -75,6 +76,49 @@ Tensor log1p_nearly_twice(Tensor x, Tensor argument) {
   return select(x < kInfinity, shifted_log1p(select(is_large, x, argument), shift), x);
 }
 
+// A number of about 106 bits, as the sum of two.
+struct Wide {
+  Tensor high;
+  Tensor low;
+};
+
+// Exact if `larger` is zero, or its exponent is no less than that of `smaller`.
+Wide exact_sum(Tensor larger, Tensor smaller) {
+  const Tensor sum = larger + smaller;
+  return {sum, (larger - sum) + smaller};
+}
+
+Wide exact_product(Tensor a, Tensor b) { return {a * b, fma(a, b, -(a * b))}; }
+
+// The high part has 32 bits, so that its product with an exponent is exact.
+constexpr double kLn2High = 0x1.62e42feep-1;
+constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
+
+// To 63 bits, of a positive normal f64. With s = (m - 1) / (m + 1), log m = 2 (s + s³/3 + s⁵/5
+// ...), and the terms after the second are too small for their roundings to matter.
+Wide wide_log(Tensor x) {
+  constexpr std::array kLaterTerms = {2. / 5,  2. / 7,  2. / 9,  2. / 11, 2. / 13,
+                                      2. / 15, 2. / 17, 2. / 19, 2. / 21, 2. / 23};
+  constexpr double kTwoThirdsLow = 0x1.5555555555555p-55;
+  const auto [m, exponent] = Split(x);
+  const Wide divisor = exact_sum(full_like(m, 1), m);
+  const Tensor inverse = 1 / divisor.high;
+  const Tensor s = (m - 1) * inverse;
+  const Tensor s_low = fma(-s, divisor.low, fma(-s, divisor.high, m - 1)) * inverse;
+
+  const Wide square = exact_product(s, s);
+  const Wide cube = exact_product(s, square.high);
+  const Wide second = exact_product(cube.high, full_like(s, 2. / 3));
+  const Tensor later = cube.high * square.high * polynomial(square.high, {}, kLaterTerms);
+  const Wide tail = exact_sum(second.high, later);
+  const Wide series = exact_sum(s + s, tail.high);
+  const Wide total = exact_sum(exponent * kLn2High, series.high);
+
+  Tensor low = fma(fma(s, square.low, cube.low), 2. / 3, fma(cube.high, kTwoThirdsLow, second.low));
+  low = fma(s_low + s_low, fma(square.high, square.high + 1, 1), low + tail.low);
+  return {total.high, fma(exponent, kLn2Low, total.low + (series.low + low))};
+}
+
 }  // namespace
 
 Tensor log(Tensor x) {
@@ -127,6 +171,21 @@ Tensor pow_f32(Tensor x, Tensor y) {
   // As unsigned integers, every float with its sign set comes after infinity.
   const Tensor is_special = (bitcast(x, DType::kU32) >= 0x7f800000) | ~(abs(y) < kInfinity);
   return select(is_special, apply(Primitive::kPow, x, y), convert(power, DType::kF32));
+}
+
+// exp(y log x), with one rounding that matters, so that a power which f64 can hold is exact.
+Tensor pow_f64(Tensor x, Tensor y) {
+  const Wide log = wide_log(x);
+  const Wide product = exact_product(y, log.high);
+  const Nearest n(product.high, std::numbers::log2e);
+  const Wide r = exact_sum(fma(n.value, -kLn2High, product.high),
+                           fma(n.value, -kLn2Low, fma(y, log.low, product.low)));
+  const Wide linear = exact_sum(full_like(x, 1), r.high);
+  const Tensor rest =
+      fma(r.high * r.high, polynomial(r.high, {}, kExpm1F64), fma(r.low, linear.high, linear.low));
+  const Tensor is_usual =
+      (x >= std::numeric_limits<double>::min()) & (x < kInfinity) & (abs(product.high) < 700);
+  return select(~is_usual, apply(Primitive::kPow, x, y), (linear.high + rest) * n.power_of_two());
 }
 
 }  // namespace pronghorn::maths

@@ -138,11 +138,24 @@ TEST(Definitions, AreWithinThreeUlpInF32) { check_accuracy<float>(DType::kF32); 
 TEST(Definitions, AreWithinThreeUlpInF64) { check_accuracy<double>(DType::kF64); }
 
 TEST(Definitions, GiveExactPowersExactly) {
-  for (int base = 0; base <= 100; ++base) {
-    for (int power = 0; power < 24 && std::pow(base, power) < 0x1p24; ++power) {
-      const auto single = [](double value) { return Scalar::of_double(DType::kF32, value); };
-      EXPECT_EQ(evaluate(kPow, single(base), single(power)).to_double(), std::pow(base, power));
+  for (const auto [dtype, limit] : {std::pair(DType::kF32, 0x1p24), {DType::kF64, 0x1p53}}) {
+    const auto number = [dtype](double value) { return Scalar::of_double(dtype, value); };
+    for (int base = 0; base <= 100; ++base) {
+      for (int power = 0; power < 53 && std::pow(base, power) < limit; ++power)
+        EXPECT_EQ(evaluate(kPow, number(base), number(power)).to_double(), std::pow(base, power));
     }
+  }
+}
+
+// The power magnifies the logarithm's error by up to 700.
+TEST(Definitions, KeepHugeAndTinyPowersWithinAnUlp) {
+  std::mt19937 random(2);
+  for (int i = 0; i < 2000; ++i) {
+    const double x = std::uniform_real_distribution(0.5, 2.0)(random);
+    const double y = std::uniform_real_distribution(-750.0, 715.0)(random) / std::log(x);
+    const Scalar power =
+        evaluate(kPow, Scalar::of_double(DType::kF64, x), Scalar::of_double(DType::kF64, y));
+    EXPECT_LE(ulp_error<double>(power.to_double(), powl(x, y)), 1) << x << " to the " << y;
   }
 }
 
