@@ -43,7 +43,7 @@ std::optional<Tensor> formula(Primitive op, Tensor x, Tensor y, bool has_fma) {
     case kAsinh: return asinh(x);
     case kAcosh: return acosh(x);
     case kAtanh: return atanh(x);
-    case kErf: return is_f32(x) ? std::optional(erf_f32(x)) : std::nullopt;
+    case kErf: return is_f32(x) ? erf_f32(x) : erf_f64(x);
     default: return std::nullopt;
   }
 }

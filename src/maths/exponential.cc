@@ -1,8 +1,10 @@
+#include <array>
 #include <numbers>
 
 #include "maths/arithmetic.h"
 #include "maths/coefficients.h"
 #include "maths/formulas.h"
+#include "maths/special_coefficients.h"
 
 namespace pronghorn::maths {
 namespace {
@@ -97,6 +99,20 @@ Tensor erf_f32(Tensor x) {
   const auto [root, excess] = Exponential(log_erfc, Exponential::kRough);
   const Tensor scale = root * root;
   return with_sign_of(x, fma(excess, scale, scale - 1));
+}
+
+// Its Taylor series near zero, and 1 - erfc where that cancels little.
+Tensor erf_f64(Tensor x) {
+  std::array<double, 14> series = {0.12837916709551257};  // of erf(x) / x - 1
+  double term = 2 * std::numbers::inv_sqrtpi;
+  for (int n = 1; n < std::ssize(series); ++n) {
+    term /= -n;
+    series[n] = term / (2 * n + 1);
+  }
+  const Tensor a = at_most(abs(x), 6);
+  const Tensor scaled = polynomial((a - 4) / (a + 4), {}, kErfcF64) / fma(a, 2, 1);
+  const Tensor far = fma(-scaled, Exponential(-(a * a), Exponential::kRough).value(), 1);
+  return select(a < 0.75, fma(x, polynomial(x * x, {}, series), x), with_sign_of(x, far));
 }
 
 }  // namespace pronghorn::maths

@@ -17,6 +17,7 @@ Tensor sinh(Tensor x);
 Tensor cosh(Tensor x);
 Tensor tanh(Tensor x);
 Tensor erf_f32(Tensor x);
+Tensor erf_f64(Tensor x);
 
 // logarithm.cc
 Tensor log(Tensor x);
