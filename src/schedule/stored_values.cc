@@ -223,7 +223,6 @@ class Chooser {
       const Node& op = node.is<Result>() ? function_[node.operands[0]] : node;
       const int64_t copies = op.is<Reduce>() ? reduced_terms(function_, op) : 1;
       int64_t own = op.is<Elementwise>() ? info(op.as<Elementwise>().primitive).cost : 1;
-
       for (size_t i = 0; i < op.operands.size(); ++i) {
         if (i > 0 && op.operands[i] == op.operands[i - 1]) continue;
         const Estimate operand = as_operand(op.operands[i]);

@@ -1,13 +1,13 @@
 #include "schedule/tiling/independent_loops.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/hash_map.h"
 #include "graph/axis_rules.h"
 #include "graph/ops.h"
 #include "graph/rewriter.h"
 #include "schedule/stored_values.h"
+#include "schedule/tiling/axis_classes.h"
 
 namespace pronghorn::schedule {
 namespace {
@@ -21,188 +21,6 @@ constexpr int64_t kWantedProductRows = 24;
 constexpr int64_t kMinProductRows = 8;
 // Of the loop's state in one tile, so that it stays in the first cache.
 constexpr int64_t kTileBytes = 8 << 10;
-
-// The reduction in `while any(mask)`, if the body changes no lane where the mask is false.
-std::optional<Value> lane_test(const While& loop) {
-  const Function& condition = *loop.condition;
-  const Node& result = condition[condition.results[0]];
-  if (!result.is<Result>()) return std::nullopt;
-  const Node& any = condition[result.operands[0]];
-  if (!any.is<Reduce>() || single_primitive(*any.as<Reduce>().combiner) != Primitive::kOr) {
-    return std::nullopt;
-  }
-  // In one builder, equal computations are one value.
-  Builder both;
-  const Values parameters = parameters_like(both, condition);
-  const Value test = both.inline_call(condition, parameters)[0];
-  const Values next = both.inline_call(*loop.body, parameters);
-  if (!both.node(test).is<Result>()) return std::nullopt;
-  const Value mask = both.node(both.node(test).operands[0]).operands[0];
-  const bool is_negated = both.node(mask).is(Primitive::kNot);
-  const Value wanted =
-      strip_index_maps(both.function(), is_negated ? both.node(mask).operands[0] : mask);
-  if (both.type(wanted).size() != both.type(mask).size()) return std::nullopt;
-  for (size_t i = 0; i < next.size(); ++i) {
-    const Node& select = both.node(next[i]);
-    if (!select.is(Primitive::kSelect)) return std::nullopt;
-    const Value predicate = strip_index_maps(both.function(), select.operands[0]);
-    const bool keeps_when_false =
-        select.operands[2] == parameters[i] && predicate == strip_index_maps(both.function(), mask);
-    const bool keeps_when_true =
-        is_negated && select.operands[1] == parameters[i] && predicate == wanted;
-    if (!keeps_when_false && !keeps_when_true) return std::nullopt;
-  }
-  return result.operands[0];
-}
-
-// Partitions the axes of all values in a loop into classes that are sliced together or not at all.
-class AxisClasses {
- public:
-  explicit AxisClasses(const While& loop) { add_loop(loop); }
-
-  size_t find(const Function& function, Value value, int64_t axis) {
-    return root(first_axis_.at(&function)[value] + axis);
-  }
-
-  // The units that every axis of the class can be cut into, or 1 if the class cannot be sliced.
-  int64_t extent(size_t root) const { return extents_[root]; }
-  bool has_products() const { return has_products_; }
-
-  // Whether all loop state, in inner loops too, can run its vectors along some axis after this one.
-  bool has_long_rows(size_t lanes) {
-    return std::ranges::none_of(states_, [&](Ref state) {
-      const Dims& shape = state.function.type(state.value).shape;
-      for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-        if (find(state.function, state.value, axis) != lanes) continue;
-        return product(std::span(shape).subspan(axis + 1)) < kMinLanes;
-      }
-      return false;
-    });
-  }
-
-  // Nothing if some value has two axes in the class.
-  std::optional<HashMap<const Function*, Dims>> members(size_t wanted) {
-    HashMap<const Function*, Dims> axes;
-    for (const auto& [function, first] : first_axis_) {
-      Dims& found = axes[function] = Dims(function->size(), kWhole);
-      for (Value value = 0; value < function->size(); ++value) {
-        for (int64_t axis = 0; axis < function->type(value).rank(); ++axis) {
-          if (root(first[value] + axis) != wanted) continue;
-          if (std::exchange(found[value], axis) != kWhole) return std::nullopt;
-        }
-      }
-    }
-    return axes;
-  }
-
- private:
-  struct Ref {
-    const Function& function;
-    Value value;
-  };
-
-  size_t root(size_t id) {
-    while (parents_[id] != id) id = parents_[id] = parents_[parents_[id]];
-    return id;
-  }
-
-  void unite(size_t a, size_t b) {
-    extents_[a] = std::gcd(extents_[a], extents_[b]);
-    parents_[b] = a;
-  }
-
-  void unite_all(Ref a, Ref b) {
-    for (int64_t axis = 0; axis < a.function.type(a.value).rank(); ++axis) {
-      unite(find(a.function, a.value, axis), find(b.function, b.value, axis));
-    }
-  }
-
-  void add_loop(const While& loop) {
-    const Function& body = *loop.body;
-    if (first_axis_.contains(&body)) return;
-    const bool tests_lanes = !loop.condition->has_effects && !body.has_effects;
-    add_function(*loop.condition, tests_lanes ? lane_test(loop) : std::nullopt);
-    add_function(body, std::nullopt);
-    for (size_t i = 0; i < body.parameters.size(); ++i) {
-      unite_all({body, body.parameters[i]}, {*loop.condition, loop.condition->parameters[i]});
-      if (i >= body.results.size()) continue;
-      unite_all({body, body.parameters[i]}, {body, body.results[i]});
-      states_.push_back({body, body.parameters[i]});
-    }
-  }
-
-  void add_function(const Function& function, std::optional<Value> exempt) {
-    if (first_axis_.contains(&function)) return;
-    std::vector<size_t> first;
-    for (const Node& node : function.nodes) {
-      first.push_back(parents_.size());
-      for (int64_t extent : node.type.shape) {
-        parents_.push_back(parents_.size());
-        extents_.push_back(extent);
-      }
-    }
-    first_axis_[&function] = std::move(first);
-    for (Value value = 0; value < function.size(); ++value) {
-      const Node& node = function[value];
-      has_products_ |= node.is<Dot>();
-      if (node.is<While>() || node.is<Case>() || node.is<Call>()) {
-        add_regions(function, value);
-      } else if (!node.is<Parameter>() && !node.is<Result>() && value != exempt) {
-        add_op(function, value);
-      }
-    }
-  }
-
-  void add_regions(const Function& function, Value value) {
-    const Node& node = function[value];
-    const auto* loop = node.get_if<While>();
-    if (loop != nullptr) add_loop(*loop);
-    for (const Region& region : regions(node.op)) {
-      add_function(*region, std::nullopt);
-      for (size_t i = 0; i < region->parameters.size(); ++i) {
-        unite_all({function, node.operands[i + (node.is<Case>() ? 1 : 0)]},
-                  {*region, region->parameters[i]});
-      }
-      for (uint32_t i = 0; i < node.result_count && (loop == nullptr || region == loop->body);
-           ++i) {
-        unite_all({function, result_of(value, i)}, {*region, region->results[i]});
-      }
-    }
-  }
-
-  // Joins the axes that each rule ties together, and rules out every axis that no rule mentions.
-  void add_op(const Function& function, Value value) {
-    const Node& node = function[value];
-    Values arrays = node.operands;
-    for (Value result = first_result(function, value); result <= value + node.result_count;
-         ++result) {
-      arrays.push_back(result);
-    }
-    absl::InlinedVector<uint64_t, 8> mentioned(arrays.size());
-    for (int64_t axis = 0; axis < count_loop_axes(function, value); ++axis) {
-      std::optional<AxisRule> rule = axis_rule(function, value, axis);
-      if (!rule || rule->result_axis == AxisRule::kSummed) continue;
-      rule->operand_axes.resize(arrays.size(), rule->result_axis);
-      for (size_t i = 0; i < arrays.size(); ++i) {
-        if (rule->operand_axes[i] == kWhole) continue;
-        mentioned[i] |= uint64_t{1} << rule->operand_axes[i];
-        unite(find(function, arrays[i], rule->operand_axes[i]),
-              find(function, arrays.back(), rule->result_axis));
-      }
-    }
-    for (size_t i = 0; i < arrays.size(); ++i) {
-      for (int64_t axis = 0; axis < function.type(arrays[i]).rank(); ++axis) {
-        if ((mentioned[i] >> axis & 1) == 0) extents_[find(function, arrays[i], axis)] = 1;
-      }
-    }
-  }
-
-  HashMap<const Function*, std::vector<size_t>> first_axis_;  // by value
-  std::vector<Ref> states_;
-  std::vector<size_t> parents_;
-  std::vector<int64_t> extents_;
-  bool has_products_ = false;
-};
 
 // Padding copies the loop's operands and results, which must cost little beside its work.
 bool is_worth_padding(const While& loop, int64_t state_bytes) {
@@ -242,7 +60,7 @@ std::optional<LoopTiling> tile_along(const While& loop, AxisClasses& classes, Va
     const size_t lanes = classes.find(body, state, axis);
     const int64_t extent = classes.extent(lanes);
     const int64_t rows = body.type(state).shape[axis];
-    const bool has_long_rows = classes.has_long_rows(lanes);
+    const bool has_long_rows = classes.has_long_rows(lanes, kMinLanes);
     int64_t most = has_long_rows ? std::min(rows, body.type(state).size() / (4 * kMinLanes))
                                  : rows / kMinLanes;
     if (classes.has_products()) {
