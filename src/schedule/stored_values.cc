@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash_map.h"
 #include "schedule/margins.h"
 
 namespace pronghorn::schedule {
@@ -91,16 +92,7 @@ class Chooser {
   struct Estimate {
     int64_t cost = 0;
     int64_t bytes_read = 0;
-    // The cost if nothing more is stored than must be. A shared operand is emitted once however
-    // many paths lead to it, so of those only the costliest is counted.
-    int64_t unshared = 0;
-    int64_t shared = 0;
-
-    int64_t depth() const { return unshared + shared; }
-    void include(const Estimate& operand, bool is_shared) {
-      unshared += is_shared ? 0 : operand.unshared;
-      shared = std::max(shared, is_shared ? operand.depth() : operand.shared);
-    }
+    int64_t depth = 0;  // the cost if nothing more is stored than must be
   };
   // A spot in some nest's body where a value is wanted, and how many times that spot runs.
   struct Place {
@@ -191,11 +183,10 @@ class Chooser {
   // What a reader of `value` pays.
   Estimate as_operand(Value value) const {
     const Node& node = function_[value];
-    const int64_t bytes = byte_width(node.type.dtype);
-    if (stored_[value]) return {0, bytes};
-    const Estimate& own = estimates_[value];
-    const bool is_loaded = is_formula(node) && uses_[value] > 1 && !is_cheap(value);
-    return is_loaded ? Estimate{0, bytes, own.unshared, own.shared} : own;
+    const Estimate load{0, byte_width(node.type.dtype),
+                        stored_[value] ? 0 : estimates_[value].depth};
+    const bool shared = is_formula(node) && uses_[value] > 1 && !is_cheap(value);
+    return stored_[value] || shared ? load : estimates_[value];
   }
 
   // Whether a gather's start is data that changes too often for loads of whole vectors.
@@ -214,15 +205,16 @@ class Chooser {
       if (is_large_transpose(function_, node) && as_operand(operand).cost > kMaxTransposedCost)
         store(operand, "it is too costly to compute inside a transpose");
       total = as_operand(operand);
-      if (node.type.size() >= 4 * function_.type(operand).size()) total.cost = total.bytes_read = 0;
-      total.unshared += node.is<View>() ? 0 : 1;
+      if (node.type.size() >= 4 * function_.type(operand).size()) total = {0, 0, total.depth};
+      total.depth += node.is<View>() ? 0 : 1;
     } else if (margins_of(function_, node)) {
       total.bytes_read = byte_width(node.type.dtype);
-      for (Value operand : node.operands) total.unshared += as_operand(operand).depth() + 1;
+      for (Value operand : node.operands) total.depth += as_operand(operand).depth + 1;
     } else if (is_formula(node)) {
       const Node& op = node.is<Result>() ? function_[node.operands[0]] : node;
       const int64_t copies = op.is<Reduce>() ? reduced_terms(function_, op) : 1;
       int64_t own = op.is<Elementwise>() ? info(op.as<Elementwise>().primitive).cost : 1;
+      int64_t deepest = 0;
       for (size_t i = 0; i < op.operands.size(); ++i) {
         if (i > 0 && op.operands[i] == op.operands[i - 1]) continue;
         const Estimate operand = as_operand(op.operands[i]);
@@ -230,12 +222,39 @@ class Chooser {
           own += kGatherCost;
         total.cost += operand.cost;
         total.bytes_read += operand.bytes_read;
-        total.include(operand, uses_[op.operands[i]] > 1);
+        // A shared operand is emitted once however many paths lead to it.
+        if (uses_[op.operands[i]] > 1) {
+          deepest = std::max(deepest, operand.depth);
+        } else {
+          total.depth += operand.depth;
+        }
       }
-      total = {(total.cost + own) * copies, total.bytes_read * copies,
-               (total.unshared + std::max<int64_t>(own, 1)) * copies, total.shared * copies};
+      // These two can double with each step that shares a view, and only small values matter.
+      total = {std::min((total.cost + own) * copies, kMaxInlinedCost),
+               std::min(total.bytes_read * copies, kMaxInlinedCost),
+               (total.depth + deepest + std::max<int64_t>(own, 1)) * copies};
     }
-    if (total.depth() > kMaxInlinedCost) store(value, "its formula is too long for one kernel");
+    if (total.depth > kMaxInlinedCost && node.is<Elementwise>()) total.depth = count_depth(value);
+    if (total.depth > kMaxInlinedCost) store(value, "its formula is too long for one kernel");
+  }
+
+  // The estimate counts a step once for each path to it. This counts it once, up to the limit.
+  int64_t count_depth(Value root) const {
+    HashSet<Value> seen;
+    int64_t depth = 0;
+    for (Values pending = {root}; !pending.empty() && depth <= kMaxInlinedCost;) {
+      const Value value = pending.back();
+      pending.pop_back();
+      if ((stored_[value] && value != root) || !seen.insert(value).second) continue;
+      const Node& node = function_[value];
+      if (const auto* step = node.get_if<Elementwise>()) {
+        depth += std::max<int64_t>(info(step->primitive).cost, 1);
+        pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+      } else {
+        depth += estimates_[value].depth;
+      }
+    }
+    return depth;
   }
 
   void bound_index(Value value) {
@@ -253,7 +272,7 @@ class Chooser {
 
   bool should_store(Value value) const {
     const Places& places = places_[value];
-    if (places.size() > kMaxPlaces) return !is_cheap(value) || estimates_[value].depth() > 16;
+    if (places.size() > kMaxPlaces) return !is_cheap(value) || estimates_[value].depth > 16;
     int64_t evaluations = 0;
     int64_t copies = 0;
     for (const Place& place : places) {
@@ -295,7 +314,7 @@ class Chooser {
   Places own_rows(Value value) {
     const bool is_pointwise = !function_[value].is<Cumulative>();
     return own_nest(function_.type(value).size(),
-                    is_pointwise ? affordable_margin(estimates_[value].depth()) : -1);
+                    is_pointwise ? affordable_margin(estimates_[value].depth) : -1);
   }
 
   // Each read of an inlined concatenation or pad is one of some piece.

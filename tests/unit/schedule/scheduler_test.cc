@@ -68,6 +68,16 @@ TEST_F(Scheduler, AFormulaOfManySharedStepsIsOneNest) {
   EXPECT_EQ(scratch_bytes(*plan({x})), 0);
 }
 
+TEST_F(Scheduler, ALongSumOfSquaredFormulasIsCutIntoSeveralNests) {
+  const Tensor x = parameter({1000});
+  Tensor total = x;
+  for (int i = 1; i <= 200; ++i) {
+    const Tensor term = apply(kTanh, x + i);
+    total = total + term * term;
+  }
+  EXPECT_GE(plan({total})->body.size(), 4);
+}
+
 TEST_F(Scheduler, AttentionNeverStoresAllItsScores) {
   const Dims heads = {4, 2048, 64};
   const Tensor scores = dot(parameter(heads), parameter(heads), {{0}, {0}, {2}, {2}}, DType::kF32);
