@@ -45,8 +45,7 @@ LoweredProgram lower_program(std::string_view stablehlo, const Target& target,
   optimise("control_flow", simplify_control_flow);
   optimise("counted_loops", exploit_counted_loops);
   optimise("look_ahead", look_ahead);
-  apply("forms",
-        [&](const auto& main) { return select_forms(main, trace.is_enabled("forms")); });
+  apply("forms", [&](const auto& main) { return select_forms(main, trace.is_enabled("forms")); });
   optimise("tile", schedule::form_tiles);
   optimise("split_reductions", split_reductions);
   optimise("pair_loops", pair_loops);

@@ -87,6 +87,7 @@ graph::Location main_location(const Nest& nest) {
 
 std::vector<graph::Location> all_locations(const Nest& nest) {
   std::vector<graph::Location> locations;
+  locations.reserve(nest.expressions.size());
   for (const Nest::Expression& e : nest.expressions) locations.push_back(e.location);
   std::ranges::sort(locations);
   return {locations.begin(), std::ranges::unique(locations).begin()};
