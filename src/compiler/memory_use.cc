@@ -32,17 +32,16 @@ int64_t working_bytes(const Signature& signature, const runtime::CallTable& tabl
 }
 
 std::string largest_values(const runtime::SourceMap& sources) {
-  std::map<std::tuple<int64_t, std::string, uint32_t>, int64_t, std::greater<>> counts;
+  std::map<std::tuple<int64_t, std::string, std::string_view>, int64_t, std::greater<>> counts;
   for (const runtime::SourceMap::Step& step : sources.steps) {
     for (const runtime::SourceMap::Stored& value : step.stored) {
-      ++counts[{value.type.bytes(), to_string(value.type), value.location}];
+      ++counts[{value.type.bytes(), to_string(value.type), sources.locations[value.location].line}];
     }
   }
   std::string text;
   for (int listed = 0; const auto& [value, count] : counts) {
-    const auto& [bytes, type, location] = value;
-    text += fmt::format("\n  {:>10}  {} at {}", runtime::size_text(bytes), type,
-                        sources.locations[location].line);
+    const auto& [bytes, type, line] = value;
+    text += fmt::format("\n  {:>10}  {} at {}", runtime::size_text(bytes), type, line);
     if (count > 1) text += fmt::format(", {} times", count);
     if (++listed == kValuesListed) break;
   }

@@ -63,3 +63,12 @@ def test_a_limit_on_address_space(run_script):
     error, after = run_script(REFUSED, body, MALLOC_ARENA_MAX="1").stdout.splitlines()
     assert error.startswith("RESOURCE_EXHAUSTED: Out of memory allocating 1073741824 bytes")
     assert after == "2000.0"
+
+
+def test_values_of_one_line_are_listed_once_whatever_their_scopes():
+    def layers(x):
+        outer = lambda x: x[:, None] * x  # noqa: E731
+        return [jax.named_scope(f"layer{i}")(outer)(x + i) for i in range(3)]
+
+    with pytest.raises(JaxRuntimeError, match=r"test_memory.py:\d+, 3 times"):
+        jax.jit(layers)(np.ones(1 << 22, np.float32))
