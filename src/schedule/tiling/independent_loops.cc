@@ -123,12 +123,11 @@ std::optional<LoopTiling> find_loop_tiling(const Function& function, Value value
   const auto* loop = function[value].get_if<While>();
   if (loop == nullptr || has_effects(*loop) || loop->body->results.empty()) return std::nullopt;
   const Function& body = *loop->body;
-  Values states(body.parameters.begin(), body.parameters.begin() + body.results.size());
   const auto size = [&](Value state) { return body.type(state).size(); };
-  states.erase(
-      std::ranges::remove_if(states, [&](Value state) { return size(state) < 2 * kMinLanes; })
-          .begin(),
-      states.end());
+  Values states;
+  for (Value carried : std::span(body.parameters).first(body.results.size())) {
+    if (size(carried) >= 2 * kMinLanes) states.push_back(carried);
+  }
   if (states.empty()) return std::nullopt;
   // The smallest offers the fewest axes, unless all lanes share it.
   std::ranges::stable_sort(states, {}, size);
